@@ -1,51 +1,51 @@
-"""What a cell's Python defines and uses, read without running it."""
+"""A cell's Python, read without running it."""
 
 import ast
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 from IPython.core.inputtransformer2 import TransformerManager
 
-# Neither `catch_warnings` nor Python 3.11's parser is safe between threads.
-_ONE_AT_A_TIME = threading.Lock()
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+# RuntimeError covers code that is nested too deeply, and more magics than IPython accepts.
+NOT_PYTHON = (SyntaxError, ValueError, RuntimeError, MemoryError)
+_ONE_AT_A_TIME = threading.RLock()
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Neither `catch_warnings` nor Python 3.11's parser is safe between threads."""
+    with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
+        yield
+
+
+@lru_cache(maxsize=1024)
+def parse_plain(source: str) -> ast.Module | None:
+    """The syntax tree of code without IPython's additions; None if it is invalid."""
+    try:
+        with compiling():
+            return ast.parse(source)
+    except NOT_PYTHON:
+        return None
 
 
 @lru_cache(maxsize=1024)
 def parse(source: str) -> ast.Module | None:
     """The cell's syntax tree, with IPython's magics turned into calls; None if it is invalid."""
     try:
-        with _ONE_AT_A_TIME, warnings.catch_warnings(action="ignore"):
-            return ast.parse(TransformerManager().transform_cell(source))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        with compiling():
+            return parse_plain(source) or ast.parse(TransformerManager().transform_cell(source))
+    except NOT_PYTHON:
         return None
 
 
 def definitions(source: str) -> list[str]:
     """The functions and classes at the top of the cell."""
     tree = parse(source)
-    kinds = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
-    return [node.name for node in tree.body if isinstance(node, kinds)] if tree else []
-
-
-def bound_names(source: str) -> set[str]:
-    """The names that the cell defines, imports or assigns at its top."""
-    tree, names = parse(source), set(definitions(source))
-    for node in tree.body if tree else []:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            names |= {(alias.asname or alias.name).partition(".")[0] for alias in node.names}
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            names |= _names(node, ast.Store)
-    return names
-
-
-def free_names(source: str) -> set[str]:
-    """The names that the cell reads and binds nowhere, so that other cells must provide them."""
-    tree = parse(source)
-    if tree is None:
-        return set()
-    parameters = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
-    return _names(tree, ast.Load) - _names(tree, ast.Store) - parameters - bound_names(source)
+    return [node.name for node in tree.body if isinstance(node, Definition)] if tree else []
 
 
 def imported_modules(source: str) -> list[str]:
@@ -59,28 +59,15 @@ def imported_modules(source: str) -> list[str]:
     return modules
 
 
-def statements(source: str) -> list[tuple[str, set[str]]]:
-    """Each statement at the top of the cell, with the names that it binds."""
-    tree, found = parse(source), []
-    for node in tree.body if tree else []:
-        aliases = (alias for alias in ast.walk(node) if isinstance(alias, ast.alias))
-        names = {(alias.asname or alias.name).partition(".")[0] for alias in aliases}
-        names = {node.name} if hasattr(node, "name") else names | _names(node, ast.Store)
-        found.append((ast.unparse(node), names))
-    return found
-
-
 def string_constants(module: bytes) -> list[str]:
-    with _ONE_AT_A_TIME:
+    with compiling():
         nodes = ast.walk(ast.parse(module))
     return [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
 
 
 def meaning(source: str) -> str:
     """Equal for two cells that differ only in comments and layout."""
-    tree = parse(source)
-    return ast.dump(tree) if tree else source
-
-
-def _names(tree: ast.AST, use: type[ast.expr_context]) -> set[str]:
-    return {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, use)}
+    try:
+        return ast.dump(tree) if (tree := parse(source)) else source
+    except RecursionError:
+        return source

@@ -18,5 +18,10 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in text)
 
 
+def encodable(text: str) -> str:
+    """Half an emoji in JSON, or a file name in another encoding, cannot be written as UTF-8."""
+    return text.encode(errors="replace").decode()
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"

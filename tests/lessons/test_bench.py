@@ -9,7 +9,7 @@ from gnngrader import cells
 from gnngrader.authoring.bench import define_answers, failure
 from gnngrader.authoring.samples import load_samples, with_answers
 from gnngrader.checks.registry import Threshold, hidden_checks
-from gnngrader.syntax import free_names
+from gnngrader.statements import free_names
 
 MASTERS = {
     path.stem: cells.read_master(path)

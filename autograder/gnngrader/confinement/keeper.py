@@ -4,6 +4,7 @@ import os
 import resource
 import select
 import signal
+from pathlib import Path
 from typing import NoReturn
 
 import psutil
@@ -28,11 +29,11 @@ def enter(plan: Plan, lifeline: int) -> None:
     libc.prctl(libc.PR_SET_PDEATHSIG, signal.SIGKILL)
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), lifeline)
-    os.chdir(plan.folder)
     if plan.mechanism == "namespaces":
         namespaces.furnish(plan)
         # Outside a user namespace this would count the instructor's other programs too.
         _limit(resource.RLIMIT_NPROC, plan.threads)
+    os.chdir(Path(plan.folder, plan.start))
     libc.drop_privileges()
     # Process 1 is immune to most signals, so the cells run in a child of it.
     if worker := os.fork():

@@ -55,7 +55,7 @@ def furnish(plan: Plan) -> None:
     with suppress(PermissionError):
         call("mount", "proc", root / "proc", "proc", _READ_ONLY | _NO_SUID | _NO_DEV | _NO_EXEC, 0)
     os.chroot(root)
-    os.chdir(plan.folder)
+    os.chdir("/")
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
 

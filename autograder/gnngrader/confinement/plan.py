@@ -26,7 +26,7 @@ class Plan:
     """Plain data, so that it travels as JSON to the process that applies it."""
 
     mechanism: str
-    # The working folder and a private one, which are all that it can write.
+    # The folder of the work and a private one, which are all that it can write.
     folder: str
     home: str
     # Beside the system's and Python's own files.
@@ -36,6 +36,8 @@ class Plan:
     memory_bytes: int
     file_bytes: int
     threads: int
+    # The working folder, relative to `folder`.
+    start: str = "."
 
     def visibility(self) -> dict[Path, bool]:
         """Whether each of these paths can be read. The nearest one above a file decides for it."""

@@ -34,7 +34,7 @@ def kernel_session(
     folder: Path, plan: Plan | None, variables: Mapping[str, str]
 ) -> Iterator["KernelSession"]:
     """Without a plan the kernel is a learner's: unconfined, with this process's environment."""
-    session = KernelSession(folder)
+    session = KernelSession(folder / plan.start if plan else folder)
     options: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     options["env"] = (clean_environment() if plan else _inherited()) | dict(variables)
     with ExitStack() as stack:

@@ -12,6 +12,8 @@ class Limits:
     # These two are for each cell.
     seconds: int | None = 60
     output_characters: int = 5_000_000
+    # For one submission, retries included.
+    total_seconds: int | None = None
     memory_mb: int = 4000
     file_mb: int = 200
     disk_mb: int = 1000
@@ -20,6 +22,7 @@ class Limits:
     def error(self, name: str) -> NotebookNode:
         most = {
             "TimeLimit": f"ran past the limit of {self.seconds} s",
+            "TotalTimeLimit": f"came too near the limit of {self.total_seconds} s for all cells",
             "OutputLimit": f"printed past the limit of {self.output_characters:,} characters",
             "MemoryLimit": f"asked for memory past the limit of {self.memory_mb:,} MB",
             "FileLimit": f"wrote a file past the limit of {self.file_mb:,} MB",

@@ -1,5 +1,6 @@
 """Watching the processes of one run, and stopping a cell that passes a limit."""
 
+import math
 import os
 import signal
 import threading
@@ -54,7 +55,7 @@ class Watchdog:
         self.root, self.limits, self.folders = psutil.Process(pid), limits, folders
         self.killed = False
         self._lock, self._finished = threading.Lock(), threading.Event()
-        self._clocks: dict[int, tuple[float, float]] = {}
+        self._clocks: dict[tuple[str, int], float] = {}
         self._bytes_at_start = self._bytes_written()
         self.start_cell()
 
@@ -67,8 +68,10 @@ class Watchdog:
     def __exit__(self, *_: Any) -> None:
         self._finished.set()
 
-    def start_cell(self) -> None:
+    def start_cell(self, deadline: float = math.inf) -> None:
         with self._lock:
+            # Only a share of what is left, so that endless cells leave time for the others.
+            self._share = max(1, (deadline - time.monotonic()) / 4)
             self.breach: str | None = None
             self._start, self._working, self._queueing = time.monotonic(), 0.0, 0.0
             self._characters = 0
@@ -120,6 +123,8 @@ class Watchdog:
         seconds = max(self._working, time.monotonic() - self._start - self._queueing)
         if self.limits.seconds and seconds > self.limits.seconds:
             self.breach = self.breach or "TimeLimit"
+        if time.monotonic() - self._start > self._share:
+            self.breach = self.breach or "TotalTimeLimit"
         if self.breach and self._interrupted_at is None:
             self._interrupted_at = seconds
             for process in processes:
@@ -132,11 +137,15 @@ class Watchdog:
     def _read_clocks(self, processes: list[psutil.Process]) -> None:
         for process in processes:
             with suppress(psutil.Error):
-                now = sum(process.cpu_times()[:2]), _seconds_queueing(process.pid)
-                before = self._clocks.get(process.pid, (0, 0))
-                self._clocks[process.pid] = now
-                self._working += max(0, now[0] - before[0])
-                self._queueing += max(0, now[1] - before[1])
+                self._working += self._advance("working", process.pid, sum(process.cpu_times()[:2]))
+                # Linux counts the queueing for each thread apart.
+                for thread in process.threads():
+                    waited = _seconds_queueing(thread.id)
+                    self._queueing += self._advance("queueing", thread.id, waited)
+
+    def _advance(self, clock: str, owner: int, now: float) -> float:
+        before, self._clocks[clock, owner] = self._clocks.get((clock, owner), 0), now
+        return max(0, now - before)
 
     def _kill(self, breach: str | None = None) -> None:
         self.breach, self.killed = self.breach or breach, True
@@ -154,9 +163,9 @@ class Watchdog:
         return total
 
 
-def _seconds_queueing(pid: int) -> float:
+def _seconds_queueing(thread: int) -> float:
     try:
-        return int(Path(f"/proc/{pid}/schedstat").read_text().split()[1]) / 1e9
+        return int(Path(f"/proc/{thread}/schedstat").read_text().split()[1]) / 1e9
     except OSError:
         return 0
 
@@ -165,6 +174,14 @@ def _holds_more_than(most: int, processes: list[psutil.Process]) -> bool:
     with suppress(psutil.Error):
         if sum(process.memory_info().rss for process in processes) > most:
             # That counts the pages which forks share once for each. This is slower, and does not.
-            sizes = (process.memory_full_info() for process in processes)
-            return sum(getattr(size, "pss", size.uss) for size in sizes) > most
+            return sum(map(_own_share_of_memory, processes)) > most
     return False
+
+
+def _own_share_of_memory(process: psutil.Process) -> int:
+    try:
+        size = process.memory_full_info()
+    except psutil.AccessDenied:
+        # macOS shows it only to root.
+        return process.memory_info().rss
+    return getattr(size, "pss", size.uss)

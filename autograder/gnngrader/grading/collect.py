@@ -3,6 +3,8 @@
 import copy
 import hashlib
 import json
+import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,13 +15,17 @@ from nbformat import NotebookNode, v4
 from nbgrader.utils import parse_utc
 
 from gnngrader.course import Course
+from gnngrader.text import encodable
 
 # A solved lesson with all its plots is about 1 MB.
 MOST_BYTES = 50_000_000
+# Without outputs. The longest lesson has under 100 cells and 60,000 characters.
+MOST_CELLS, MOST_CHARACTERS = 5_000, 5_000_000
 TIMESTAMP_FILE = "timestamp.txt"
 # nbgrader's exchange adds these, and `release_feedback` needs them beside each page.
 EXCHANGE_FILES = (TIMESTAMP_FILE, "submission_secret.txt")
 _LITTER = ("__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
+_SHOWS_A_FAILURE = re.compile(r'[✗○]|"ename"')
 _EMPTY_CELLS = {
     cell.cell_type: cell for cell in (v4.new_code_cell(), v4.new_markdown_cell(), v4.new_raw_cell())
 }
@@ -42,9 +48,12 @@ class Submission:
 
     def digest(self) -> str:
         """Changes whenever the work does."""
-        if self.size() > MOST_BYTES:
-            return f"{self.size()} bytes"
-        return digest_files(self.folder, self.files)
+        try:
+            if self.size() > MOST_BYTES:
+                return f"{self.size()} bytes"
+            return digest_files(self.folder, self.files)
+        except OSError as error:
+            return f"error {error.errno}"
 
     def timestamp(self) -> datetime | None:
         """When it was handed in, if nbgrader's timestamp file says."""
@@ -53,16 +62,20 @@ class Submission:
         try:
             text = (self.folder / TIMESTAMP_FILE).read_text(encoding="utf-8-sig").strip()
             return parse_utc(text) if text else None
-        except (ValueError, OverflowError) as error:
+        except (ValueError, OverflowError, OSError) as error:
             raise Unreadable(f"{TIMESTAMP_FILE} does not hold a date and time") from error
 
     def read(self) -> dict[str, bytes]:
-        if self.size() > MOST_BYTES:
-            raise Unreadable(
-                f"it is {self.size() / 1e6:.0f} MB, past the limit of {MOST_BYTES / 1e6:.0f} MB; "
-                "clear the notebook's outputs"
-            )
-        return {file.as_posix(): (self.folder / file).read_bytes() for file in self.files}
+        try:
+            if (size := self.size()) > MOST_BYTES:
+                raise Unreadable(
+                    f"it is {size / 1e6:.0f} MB, past the limit of {MOST_BYTES / 1e6:.0f} MB; "
+                    "clear the notebook's outputs"
+                )
+            return {encodable(f.as_posix()): (self.folder / f).read_bytes() for f in self.files}
+        except OSError as error:
+            name = encodable(Path(error.filename or "a file").name)
+            raise Unreadable(f"{name} cannot be read: {error.strerror}") from error
 
 
 def find_submission(course: Course, lesson: str, student: str) -> Submission | None:
@@ -96,7 +109,7 @@ def is_notebook(name: str) -> bool:
 
 
 def parse_cells(content: bytes) -> list[NotebookNode]:
-    """A notebook's cells, with only what grading uses: saved outputs count for nothing."""
+    """A notebook's cells, with only what grading uses: saved outputs earn nothing."""
     if not content.strip():
         raise Unreadable("the file is empty")
     try:
@@ -104,28 +117,49 @@ def parse_cells(content: bytes) -> list[NotebookNode]:
     except (ValueError, RecursionError) as error:
         raise Unreadable(f"it is cut off, damaged or not a notebook ({error})") from error
     try:
-        return [_cell(cell) for cell in document["cells"]]
+        if (count := len(document["cells"])) > MOST_CELLS:
+            raise Unreadable(f"it has {count:,} cells, past the limit of {MOST_CELLS:,}")
+        cells = [_cell(cell) for cell in document["cells"]]
     except (AttributeError, KeyError, TypeError) as error:
         raise Unreadable("it is JSON, but not a version 4 Jupyter notebook") from error
+    if sum(len(cell.source) for cell in cells) > MOST_CHARACTERS:
+        raise Unreadable(f"its cells are past the limit of {MOST_CHARACTERS:,} characters")
+    return cells
 
 
 def _cell(saved: dict[str, Any]) -> NotebookNode:
-    # Half an emoji is valid in JSON, but cannot be written as UTF-8 again.
-    source = "".join(saved.get("source") or "").encode(errors="replace").decode()
+    source = encodable("".join(saved.get("source") or ""))
     # Copied, since nbformat's constructors validate each new cell, which is slow.
     cell = copy.deepcopy(_EMPTY_CELLS.get(saved["cell_type"], _EMPTY_CELLS["raw"]))
-    cell.source = source.replace("\r\n", "\n")
+    cell.source = source.replace("\r\n", "\n").replace("\r", "\n")
     metadata = saved.get("metadata") or {}
     tags = metadata.get("nbgrader")
     tags = tags if isinstance(tags, dict) else {}
     # Three ways to recognise the cell. Colab keeps a cell's id in its metadata.
     cell.metadata.origin = {
-        "grade_id": str(tags.get("grade_id", "")),
+        "grade_id": encodable(str(tags.get("grade_id", ""))),
         "checksum": str(tags.get("checksum", "")),
         "id": str(saved.get("id") or metadata.get("id") or ""),
         "old_schema": bool(tags) and tags.get("schema_version") != 3,
+        "passed": _shows_a_pass(saved),
     }
     # Pictures pasted into a written answer are part of it.
-    if cell.cell_type == "markdown" and isinstance(saved.get("attachments"), dict):
-        cell.attachments = saved["attachments"]
+    if cell.cell_type == "markdown" and (attachments := _attachments(saved)):
+        cell.attachments = attachments
     return cell
+
+
+def _shows_a_pass(saved: dict[str, Any]) -> bool:
+    """It earns nothing, but tells a cell that was deleted from a name that was mistyped."""
+    outputs = json.dumps(saved.get("outputs"), ensure_ascii=False)
+    return bool(saved.get("execution_count")) and not _SHOWS_A_FAILURE.search(outputs)
+
+
+def _attachments(saved: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """The well-formed ones, each a text or its lines for each media type."""
+    bundles, found = saved.get("attachments"), defaultdict[str, dict[str, str]](dict)
+    for name, bundle in bundles.items() if isinstance(bundles, dict) else ():
+        for kind, content in bundle.items() if isinstance(bundle, dict) else ():
+            if isinstance(content, str | list):
+                found[name][kind] = "".join(map(str, content))
+    return dict(found)

@@ -1,7 +1,9 @@
 """Running cells. Everything that executes a notebook goes through `run`."""
 
+import math
 import re
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
@@ -37,6 +39,8 @@ class Sandbox:
     modules: tuple[str, ...] = ()
     readable: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
+    # The working folder, relative to the folder that the code may write in.
+    start: str = "."
 
 
 def run(
@@ -46,12 +50,14 @@ def run(
     folder: Path,
     variables: Mapping[str, str],
     sandbox: Sandbox | None = None,
+    deadline: float = math.inf,
 ) -> list[Outputs]:
     """Run code cells in order, in `folder` and with extra environment `variables`.
 
     A cell that breaks a limit or kills its process gets an error output. The cells after it still
     run, in a new process that first repeats the earlier ones. So every cell runs or has an error,
     which matters because nbgrader gives full marks to a test cell without output.
+    `deadline` is on the clock of `time.monotonic`.
     """
     results: list[Outputs] = []
     skipped: set[int] = set()
@@ -59,7 +65,11 @@ def run(
     while len(results) < len(cells):
         with _session(limits, folder, variables, sandbox) as (session, watch):
             for index in (i for i in range(len(cells)) if i not in skipped):
-                watch.start_cell()
+                if time.monotonic() > deadline:
+                    return results + [
+                        [limits.error("TotalTimeLimit")] for _ in cells[len(results) :]
+                    ]
+                watch.start_cell(deadline)
                 outputs = session.execute(cells[index], watch.accepts)
                 breach = watch.end_cell() or _refusal(outputs or [])
                 if watchdog.stopping.is_set():
@@ -117,6 +127,7 @@ def _plan(sandbox: Sandbox, limits: Limits, folder: Path, home: str) -> Plan:
         mechanism(),
         folder=str(folder),
         home=home,
+        start=sandbox.start,
         readable=list(sandbox.readable),
         hidden=list(map(str, hidden)),
         modules=list(sandbox.modules),

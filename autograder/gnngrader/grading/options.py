@@ -21,6 +21,7 @@ class Confinement(Configurable):
     file_mb = Integer(Limits.file_mb, min=1, config=True)
     disk_mb = Integer(Limits.disk_mb, min=1, config=True)
     processes = Integer(Limits.processes, min=1, config=True)
+    total_seconds = Integer(None, min=1, allow_none=True, config=True)
     readable = List(Unicode(), config=True)
 
 
@@ -38,8 +39,10 @@ class Settings:
     def of(cls, course: Course, *, strict: bool = False, backend: str = "fork") -> "Settings":
         config, ours = course.config, _confinement(course)
         seconds = config.Execute.get("timeout", config.ExecutePreprocessor.get("timeout", 30))
+        seconds = seconds if seconds and seconds > 0 else None
         limits = Limits(
-            seconds=seconds if seconds and seconds > 0 else None,
+            seconds=seconds,
+            total_seconds=ours.total_seconds or (seconds and max(900, 15 * seconds)),
             memory_mb=ours.memory_mb,
             file_mb=ours.file_mb,
             disk_mb=ours.disk_mb,

@@ -8,7 +8,7 @@ from nbformat import NotebookNode
 from nbgrader.utils import compute_checksum, is_solution
 
 from gnngrader.cells import grade_id, without_hidden
-from gnngrader.syntax import definitions, meaning
+from gnngrader.syntax import meaning
 
 
 def recognise(cells: Sequence[NotebookNode], template: NotebookNode) -> list[int | None]:
@@ -52,17 +52,6 @@ def is_untouched(cell: NotebookNode, original: NotebookNode) -> bool:
     as_released = copy.copy(original)
     as_released.source = cell.source
     return compute_checksum(as_released) == cell.metadata.origin["checksum"]
-
-
-def redefines(cell: NotebookNode, original: NotebookNode) -> bool:
-    """Whether this is a written version of the answer that `original` asks for."""
-    names = set(definitions(original.source))
-    return (
-        cell.cell_type == "code"
-        and bool(names)
-        and names <= set(definitions(cell.source))
-        and not is_untouched(cell, original)
-    )
 
 
 def _text(source: str) -> str:

@@ -1,8 +1,9 @@
 """From the files that a student handed in to executed notebooks and points."""
 
-import tempfile
+import math
+import re
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,19 +11,26 @@ from nbformat import NotebookNode, v4
 from nbgrader.preprocessors import IgnorePattern, LimitOutput
 from nbgrader.utils import determine_grade, is_grade
 
-from gnngrader.cells import exercise_of, grade_id, is_test
-from gnngrader.execution.limits import Outputs
+from gnngrader.cells import exercise_of, is_answer, is_test, is_written
+from gnngrader.execution.limits import Outputs, errors
 from gnngrader.grading.choose import choose_notebooks
-from gnngrader.grading.collect import Unreadable, is_notebook
+from gnngrader.grading.collect import Unreadable
 from gnngrader.grading.diagnoses import STILL_FAILS, retry_verdict
+from gnngrader.grading.doubts import Doubt, by_hand, flags
 from gnngrader.grading.execute import run
 from gnngrader.grading.lesson import Lesson
+from gnngrader.grading.needs import Need, Needs, Step
 from gnngrader.grading.options import Settings
 from gnngrader.grading.portable import portable
 from gnngrader.grading.repair import Repaired
-from gnngrader.grading.retry import with_earlier_models, without_scratch_work
+from gnngrader.grading.retry import only_tests, with_earlier_models
+from gnngrader.grading.workspace import Workspace
 from gnngrader.seeds import SEED_VARIABLE
+from gnngrader.statements import statements
+from gnngrader.text import listed
 
+# Errors that may come of the grader's machine. A check may quote them.
+_ABSENT_HERE = re.compile(r"ModuleNotFoundError|ImportError|FileNotFoundError|URLError|CUDA")
 CARRIED = (
     "✓ This earns its points with the model answers to the earlier exercises in place.\n"
     "  A mistake in one of those is not charged twice.\n"
@@ -42,141 +50,196 @@ class Result:
 
 
 def grade_files(files: Mapping[str, bytes], lesson: Lesson, settings: Settings) -> Result:
+    deadline = time.monotonic() + (settings.limits.total_seconds or math.inf)
     try:
         chosen = choose_notebooks(files, lesson.templates)
     except Unreadable as error:
         return Result("unreadable", [str(error)])
-    notes = [note for work in chosen.values() for note in work.notes]
+    notes = [note for choice in chosen.values() for note in choice.work.notes]
     notes += [f"{name} was not handed in" for name in lesson.templates if name not in chosen]
-    beside = {k: v for k, v in {**files, **lesson.files}.items() if not is_notebook(k)}
-    result = Result("repaired" if notes else "graded", notes, files=beside)
+    result = Result("repaired" if notes else "graded", notes)
     # As under nbgrader, the notebooks run in order and in one folder.
-    with _scratch_folder(beside) as folder:
+    workspace = Workspace.around(next(iter(chosen.values())).file, files, lesson.files)
+    result.files = workspace.beside(lesson.templates)
+    runner = _Runner(lesson, settings, workspace, deadline)
+    with workspace.on_disk() as folder:
         for name, template in lesson.templates.items():
             if name in chosen:
-                _Grading(name, chosen[name], lesson, settings, result).complete(folder)
+                _Grading(name, chosen[name].work, runner, result).complete(folder)
             else:
                 result.scores[name] = {_id(cell): 0.0 for cell in template.cells if is_grade(cell)}
     return result
 
 
-class _Grading:
-    """One notebook's first run and its retries. An `index` counts its code cells."""
+@dataclass
+class _Runner:
+    """Runs one submission's code, within the time that it has in all."""
 
-    def __init__(
-        self, name: str, work: Repaired, lesson: Lesson, settings: Settings, result: Result
-    ) -> None:
-        self.name, self.work, self.result = name, work, result
-        self.lesson, self.settings, self.models = lesson, settings, lesson.models[name]
-        self.cells = [cell for cell in work.notebook.cells if cell.cell_type == "code"]
-        self.sources = [portable(cell.source) for cell in self.cells]
-        self.tests = {
-            index: exercise_of(_id(cell), self.models)
-            for index, cell in enumerate(self.cells)
-            if is_test(cell)
-        }
+    lesson: Lesson
+    settings: Settings
+    workspace: Workspace
+    deadline: float
+    ran_out_of_time: bool = False
 
-    def complete(self, folder: Path) -> None:
-        outputs = self._run(self.sources, folder)
-        for index, cell in enumerate(self.cells):
-            cell.execution_count, cell.outputs = index + 1, outputs[index]
-        if self.work.written and self._failed_attempts():
-            tidy = without_scratch_work(self.cells, self.sources, self.lesson.templates[self.name])
-            if tidy != self.sources:
-                self._retry_without_scratch_work(tidy)
-            if not self.settings.strict:
-                self._carry_errors_forward([self.sources, tidy][: 1 + (tidy != self.sources)])
-        graded = [cell for cell in self.work.notebook.cells if is_grade(cell)]
-        self.result.notebooks[self.name] = self.work.notebook
-        self.result.scores[self.name] = {_id(cell): _points(cell) for cell in graded}
-        self.result.notes += [
-            f"check by hand, as the partial credit is invalid: {_id(cell)}"
-            for cell in graded
-            if is_test(cell) and _points(cell) is None
-        ]
-
-    def _run(self, sources: Sequence[str], folder: Path) -> list[Outputs]:
-        sandbox = replace(self.settings.sandbox, modules=self.lesson.modules)
-        variables = {SEED_VARIABLE: str(self.lesson.seed)}
-        limits = self.settings.limits
-        outputs = run(sources, limits, folder=folder, variables=variables, sandbox=sandbox)
+    def run(self, steps: Sequence[Step], folder: Path) -> list[Outputs]:
+        start = str(self.workspace.start)
+        outputs = run(
+            [step.source for step in steps],
+            self.settings.limits,
+            folder=folder,
+            variables={SEED_VARIABLE: str(self.lesson.seed)},
+            sandbox=replace(self.settings.sandbox, modules=self.lesson.modules, start=start),
+            deadline=self.deadline,
+        )
+        self.ran_out_of_time |= any(_error_name(found) == "TotalTimeLimit" for found in outputs)
         cells = [NotebookNode(cell_type="code", metadata={}, outputs=found) for found in outputs]
         for preprocessor in (IgnorePattern, LimitOutput):
             preprocessor(config=self.settings.outputs)(NotebookNode(cells=cells), {})
         return [cell.outputs for cell in cells]
 
-    def _run_apart(self, sources: Sequence[str]) -> list[Outputs]:
-        with _scratch_folder(self.result.files) as folder:
-            return self._run(sources, folder)
+    def run_apart(self, steps: Sequence[Step]) -> dict[Step, Outputs]:
+        with self.workspace.on_disk() as folder:
+            return dict(zip(steps, self.run(steps, folder), strict=True))
+
+
+class _Grading:
+    """One notebook's first run and its retries. An `index` counts its code cells."""
+
+    def __init__(self, name: str, work: Repaired, runner: _Runner, result: Result) -> None:
+        self.name, self.work, self.runner, self.result = name, work, runner, result
+        self.template, self.models = runner.lesson.templates[name], runner.lesson.models[name]
+        self.cells = [cell for cell in work.notebook.cells if cell.cell_type == "code"]
+        self.steps = [Step(portable(cell.source), index) for index, cell in enumerate(self.cells)]
+        self.answers = {_id(cell): i for i, cell in enumerate(self.cells) if is_answer(cell)}
+        self.tests = {
+            index: exercise_of(_id(cell), self.models)
+            for index, cell in enumerate(self.cells)
+            if is_test(cell)
+        }
+        self.doubts = list(work.doubts)
+
+    def complete(self, folder: Path) -> None:
+        outputs = self.runner.run(self.steps, folder)
+        for index, cell in enumerate(self.cells):
+            cell.execution_count, cell.outputs = index + 1, outputs[index]
+        if self.work.written and self._failed_attempts():
+            self._try_again()
+        graded = [cell for cell in self.work.notebook.cells if is_grade(cell)]
+        self.result.notebooks[self.name] = self.work.notebook
+        self.result.scores[self.name] = {_id(cell): points_of(cell) for cell in graded}
+        if self.runner.ran_out_of_time:
+            self.doubts.append(Doubt("the notebook used up its time"))
+        self.result.notes += flags(self.doubts, self._lost())
+        self.result.notes += [
+            by_hand(f"the partial credit is invalid: {_id(cell)}")
+            for cell in graded
+            if is_test(cell) and points_of(cell) is None
+        ]
+
+    def _try_again(self) -> None:
+        needs = Needs(self.cells, [step.source for step in self.steps], self.template)
+        needed, versions, outputs = needs.steps(), [self.steps], {}
+        broke = [i for i in self.answers.values() if errors(self.cells[i].outputs)]
+        was_cut_short = any(
+            errors(cell.outputs) and len(statements(cell.source)) > 1 and not is_test(cell)
+            for cell in self.cells
+        )
+        if was_cut_short or needed != needs.as_written():
+            versions.insert(0, needed)
+            outputs = self._retry_with_only(needed, broke)
+        if not self.runner.settings.strict:
+            self._carry_errors_forward(versions)
+        for name in self._lost():
+            if name in self.answers and name in self.work.written:
+                self._raise_doubts(name, needs.of(self.answers[name]), outputs)
 
     def _failed(self) -> list[int]:
-        points = {index: _points(self.cells[index]) for index in self.tests}
+        points = {index: points_of(self.cells[index]) for index in self.tests}
         return [i for i, p in points.items() if p is not None and p < _most(self.cells[i])]
 
     def _failed_attempts(self) -> list[int]:
         """The failed tests, but for those of answers left blank."""
         return [i for i in self._failed() if self.tests[i] in (None, *self.work.written)]
 
+    def _lost(self) -> list[str]:
+        """The answers that lost points. A test that its id ties to none counts for the last."""
+        lost = []
+        for test in self._failed():
+            above = [name for name, index in self.answers.items() if index < test]
+            lost.append(self.tests[test] or (above[-1] if above else _id(self.cells[test])))
+        blank = (cell for cell in self.work.notebook.cells if is_written(cell))
+        lost += [_id(cell) for cell in blank if _id(cell) not in self.work.written]
+        return list(dict.fromkeys(lost))
+
     def _gain(self, index: int, outputs: Outputs) -> float | None:
         """The test's points with these outputs, if that is more than it has."""
-        points = _points(NotebookNode({**self.cells[index], "outputs": outputs})) or 0
-        return points if points > (_points(self.cells[index]) or 0) else None
+        points = points_of(NotebookNode({**self.cells[index], "outputs": outputs})) or 0
+        return points if points > (points_of(self.cells[index]) or 0) else None
 
-    def _retry_without_scratch_work(self, tidy: list[str]) -> None:
-        endless = {i for i in self.tests if _error_name(self.cells[i]) == "TimeLimit"}
-        wanted = [index for index in self._failed_attempts() if index not in endless]
+    def _retry_with_only(self, needed: list[Step], broke: list[int]) -> dict[Step, Outputs]:
+        """`broke` lists the answers whose own cells failed."""
+        failed = self._failed_attempts()
+        wanted = [i for i in failed if _error_name(self.cells[i].outputs) != "TimeLimit"]
         if not wanted:
-            return
-        sources = ["" if i in endless else source for i, source in enumerate(tidy)]
-        outputs = self._run_apart(sources[: wanted[-1] + 1])
-        if better := [index for index in wanted if self._gain(index, outputs[index])]:
-            for index in better:
-                self.cells[index].outputs = outputs[index]
+            return {}
+        outputs = self.runner.run_apart(only_tests(self.cells, needed, wanted))
+        better = [index for index in wanted if self._gain(index, outputs[self.steps[index]])]
+        # There the first run could only say that the answer is not defined.
+        undiagnosed = [i for i in wanted if self.answers.get(self.tests[i] or "") in broke]
+        for index in {*better, *undiagnosed}:
+            if index in better or not points_of(self.cells[index]):
+                self.cells[index].outputs = outputs[self.steps[index]]
+        if better:
             names = ", ".join(_id(self.cells[index]) for index in better)
-            self.result.notes.append(f"left out scratch cells that broke tests: {names}")
+            self.result.notes.append(f"left out scratch cells and ran helpers first for: {names}")
             self.result.status = "repaired"
+        return outputs
 
-    def _carry_errors_forward(self, versions: list[list[str]]) -> None:
-        order = [name for cell in self.cells if (name := grade_id(cell)) in self.models]
+    def _carry_errors_forward(self, versions: list[list[Step]]) -> None:
         failed = {self.tests[index] for index in self._failed()}
-        faulty = [name for name in order if name in failed or name not in self.work.written]
+        faulty = [name for name in self.answers if name in failed or name not in self.work.written]
         carried: list[str] = []
         for exercise in [name for name in faulty[1:] if name in self.work.written]:
-            for sources in versions:
+            for steps in versions:
                 if tests := [i for i in self._failed() if self.tests[i] == exercise]:
-                    carried += self._retry_on_models(sources, exercise, tests)
+                    carried += self._retry_on_models(steps, exercise, tests)
         if carried:
             names = ", ".join(dict.fromkeys(carried))
             self.result.notes.append(f"earned with the earlier model answers in place: {names}")
 
-    def _retry_on_models(
-        self, sources: list[str], exercise: str, tests: list[int]
-    ) -> Iterator[str]:
+    def _retry_on_models(self, steps: list[Step], exercise: str, tests: list[int]) -> Iterator[str]:
         """The one place where student code meets model answers. Its own text never comes back."""
-        sources, places = with_earlier_models(self.cells, sources, self.models, exercise, tests)
-        outputs = self._run_apart(sources)
-        for index, place in places.items():
-            if points := self._gain(index, outputs[place]):
-                self.cells[index].outputs = _carried_outputs(points, _most(self.cells[index]))
-                yield _id(self.cells[index])
-            else:
-                first = [o for o in self.cells[index].outputs if o.get("ename") != STILL_FAILS]
-                self.cells[index].outputs = first + retry_verdict(first, outputs[place])
+        steps = only_tests(self.cells, steps, tests)
+        found = self.runner.run_apart(with_earlier_models(self.cells, steps, self.models, exercise))
+        for index in tests:
+            cell, outputs = self.cells[index], found[self.steps[index]]
+            if points := self._gain(index, outputs):
+                cell.outputs = _carried_outputs(points, _most(cell))
+                yield _id(cell)
+            elif all(output.get("ename") != STILL_FAILS for output in cell.outputs):
+                cell.outputs = cell.outputs + retry_verdict(cell.outputs, outputs)
+
+    def _raise_doubts(self, name: str, need: Need, retried: dict[Step, Outputs]) -> None:
+        tests = [index for index in self._failed() if self.tests[index] == name]
+        outputs = [self.cells[index].outputs for index in tests]
+        outputs += [retried.get(step, self.cells[step.cell].outputs) for step in need.steps]
+        messages = (f"{error.ename} {error.evalue}" for found in outputs for error in errors(found))
+        if any(map(_ABSENT_HERE.search, messages)):
+            self.doubts.append(Doubt("a module or a file that it needs is not here", name))
+        if need.unbound and any(_id(self.cells[i]) in self.work.passed_at_home for i in tests):
+            cause = (
+                f"it passed for the student, but no cell defines {listed(sorted(need.unbound), 3)}"
+            )
+            self.doubts.append(Doubt(cause, name))
+        if need.ambiguous:
+            cause = f"there are several versions of {listed(sorted(need.ambiguous), 3)}"
+            self.doubts.append(Doubt(cause, name))
 
 
 def _carried_outputs(points: float, most: float) -> Outputs:
     """Outputs that nbgrader, too, reads as these points."""
     partial = v4.new_output("execute_result", {"text/plain": f"{points:g}"})
     return [v4.new_output("stream", text=CARRIED), *([partial] if points < most else [])]
-
-
-@contextmanager
-def _scratch_folder(files: Mapping[str, bytes]) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        for name, content in files.items():
-            Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(scratch, name).write_bytes(content)
-        yield Path(scratch)
 
 
 def _id(cell: NotebookNode) -> str:
@@ -187,11 +250,11 @@ def _most(cell: NotebookNode) -> float:
     return float(cell.metadata.nbgrader.points)
 
 
-def _error_name(cell: NotebookNode) -> str | None:
-    return next((output.ename for output in cell.outputs if "ename" in output), None)
+def _error_name(outputs: Outputs) -> str | None:
+    return next((error.ename for error in errors(outputs)), None)
 
 
-def _points(cell: NotebookNode) -> float | None:
+def points_of(cell: NotebookNode) -> float | None:
     try:
         return determine_grade(cell)[0]
     except (KeyError, ValueError):
