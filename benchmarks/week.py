@@ -18,7 +18,7 @@ import nbformat
 from classes import OURS, STOCK, make_class, submissions, timed
 from gnngrader.cells import answers, is_written
 from gnngrader.course import Course
-from gnngrader.grading.export import class_rows
+from gnngrader.gradebook.export import class_rows
 from gnngrader.scaffold import init_course
 
 LESSON = "02_sparse_gcn"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gnngrader.authoring.build import write_release
-from gnngrader.authoring.register import register
 from gnngrader.course import Course
 from gnngrader.errors import CourseError, UsageError
+from gnngrader.gradebook.register import register
 from gnngrader.grading.collect import list_files
 from gnngrader.seeds import SECRET_FILE, create_secret
 from gnngrader.settings import CONFIG_FILE, CONFIG_TEXT

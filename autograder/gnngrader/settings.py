@@ -1,6 +1,7 @@
 """The nbgrader settings under which stock commands grade these lessons correctly."""
 
 import os
+import sys
 import sysconfig
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from gnngrader.seeds import SEED_VARIABLE, lesson_seed
 
 CONFIG_FILE = "nbgrader_config.py"
+_PLACE_OF_SAVE_CELLS = 7
 CONFIG_TEXT = '''"""nbgrader's settings for this course. Put your own at the end."""
 
 import gnngrader
@@ -31,6 +33,9 @@ def configure(config: Any, config_file: str) -> None:
     config.CourseDirectory.root = str(root)
     put_scripts_on_path()
 
+    preprocessors = "gnngrader.preprocessors"
+    config.GenerateAssignment.preprocessors.insert(_PLACE_OF_SAVE_CELLS, f"{preprocessors}.MakeWay")
+    config.GenerateAssignment.preprocessors.append(f"{preprocessors}.ClearUnusedAttachments")
     config.GenerateAssignment.preprocessors.append("gnngrader.handout.colab.Colab")
 
     # nbgrader scores any stderr in a test cell as 0, even a warning.
@@ -44,6 +49,7 @@ def configure(config: Any, config_file: str) -> None:
     config.GenerateFeedback.preprocessors = [
         "nbgrader.preprocessors.GetGrades",
         "nbgrader.preprocessors.ClearHiddenTests",
+        f"{preprocessors}.ClearTestTracebacks",
         "nbconvert.preprocessors.CSSHTMLHeaderPreprocessor",
     ]
 
@@ -51,3 +57,10 @@ def configure(config: Any, config_file: str) -> None:
         os.environ[SEED_VARIABLE] = str(lesson_seed(root, Path(notebooks[0]).parent.name))
 
     config.Autograde.pre_convert_hook = pass_seed_to_kernel
+
+    config.Gnncourse.root = str(root)
+    if formgrader := sys.modules.get("nbgrader.server_extensions.formgrader.base"):
+        from gnngrader.formgrader import Buttons
+
+        # Formgrader has no setting for what its buttons call.
+        formgrader.NbGraderAPI = Buttons  # type: ignore[attr-defined]

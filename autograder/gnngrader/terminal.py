@@ -18,7 +18,7 @@ from gnngrader.settings import put_scripts_on_path
 from gnngrader.text import printable
 
 if TYPE_CHECKING:
-    from gnngrader.grading.export import Row
+    from gnngrader.gradebook.export import Row
 
 
 def one_line(error: Exception) -> str:

@@ -83,7 +83,7 @@ def test_marks_survive_tests_being_fixed_added_and_removed(course):
     write_master(course, master)
     assert "The old gradebook is" in gnncourse("build", "--course", course).output
     assert len(list(course.glob("gradebook-*.db"))) == 1
-    assert outcome(course, "a")[2] == "needs_marking"
+    assert outcome(course, "a") == ("", "16", "missing")
     grade(course)
     assert outcome(course, "a") == ("7.5", "16", "repaired")
     with Course.open(course).gradebook() as gradebook:
@@ -97,7 +97,7 @@ def test_answer_changed_after_marking_goes_back_to_the_marker(course, first):
     mark(course, "a", 1)
     hand_in(course, "a", "tiny", solved(course, why="By Pythagoras's theorem."))
     grade(course)
-    assert outcome(course, "a") == ("8", "10", "needs_marking")
+    assert outcome(course, "a") == ("7", "10", "needs_marking")
     mark(course, "a", 3)
     assert outcome(course, "a") == ("10", "10", "graded")
 

@@ -41,7 +41,7 @@ def test_wrong_early_answer_costs_only_its_own_points(course, backend):
           "length": "def length(a, b):\n    return root(sq(a) + sq(b))"}, "6"),
         ({"root": WRONG_ROOT, "length": None}, "4"),
         ({"root": WRONG_ROOT, "length": "def length(a, b):\n    return root(a + b)"}, "4"),
-        ({"root": WRONG_ROOT, "length": f"{WRONG_ROOT}\n{RIGHT['length']}"}, "4"),
+        ({"root": WRONG_ROOT, "length": f"{WRONG_ROOT}\n{RIGHT['length']}"}, "6"),
         ({"root": None, "length": None, "double": None}, "0"),
     ],
 )  # fmt: skip

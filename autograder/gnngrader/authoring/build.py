@@ -13,18 +13,24 @@ from gnngrader.authoring.rules import broken_rules
 from gnngrader.authoring.solutions import executed_solution, solution_text
 from gnngrader.cells import read_master
 from gnngrader.course import Course
+from gnngrader.files import write_whole
 
 
 def write_release(course: Course, lesson: str) -> None:
     with converted(course, lesson) as folder:
-        shutil.copytree(folder, course.release(lesson), dirs_exist_ok=True)
+        for path in filter(Path.is_file, folder.rglob("*")):
+            target = course.release(lesson) / path.relative_to(folder)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(target, path.read_bytes())
+            shutil.copymode(path, target)
 
 
 def write_solutions(course: Course, lesson: str) -> None:
     for path in course.masters(lesson):
         solution = executed_solution(path)
         course.solutions(lesson).mkdir(parents=True, exist_ok=True)
-        nbformat.write(solution, course.solutions(lesson) / path.name)
+        text = nbformat.writes(solution) + "\n"
+        write_whole(course.solutions(lesson) / path.name, text.encode())
 
 
 def problems(course: Course, lesson: str, *, staleness: bool) -> Iterator[str]:

@@ -1,7 +1,10 @@
 """A lesson through nbgrader's own converter, into a scratch folder."""
 
 import copy
+import glob
 import logging
+import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +29,26 @@ class _FirstCause(logging.Handler):
             self.cause = next(line for line in lines[last_frame:] if not line.startswith(" "))
 
 
+class _Converter(GenerateAssignment):
+    """nbgrader globs its paths, and so finds nothing in a folder such as `GNN [2027]`."""
+
+    def init_notebooks(self) -> None:
+        folder = self._format_source(self.coursedir.assignment_id, ".")
+        found = glob.glob(os.path.join(glob.escape(folder), "*.ipynb"))
+        self.assignments = {folder: found}
+
+    def init_assignment(self, assignment_id: str, student_id: str) -> None:
+        super().init_assignment(assignment_id, student_id)
+        # It could not tell there which files to ignore, and has copied the masters too.
+        folder = Path(self._format_dest(assignment_id, student_id))
+        for pattern in [*self.coursedir.ignore, "*.ipynb"]:
+            for path in list(folder.rglob(pattern)):
+                if path.is_dir():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink(missing_ok=True)
+
+
 @contextmanager
 def converted(
     course: Course, lesson: str, *, register: bool = False, keep_hidden: bool = False
@@ -44,8 +67,9 @@ def converted(
         log, handler = logging.Logger("nbgrader"), _FirstCause()
         log.addHandler(handler)
         directory = CourseDirectory(config=config)
+        converter = _Converter(coursedir=directory, config=config, log=log)
         try:
-            GenerateAssignment(coursedir=directory, config=config, log=log).start()
+            converter.start()
         except NbGraderException as error:
             raise CourseError(f"nbgrader refuses {lesson}: {handler.cause or error}") from error
         yield Path(directory.format_path(scratch, ".", lesson))

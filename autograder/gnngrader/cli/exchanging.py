@@ -24,6 +24,11 @@ id_column_option = click.option(
 @click.option("--sheet", type=PATH, metavar="FILE", help="The roster, lasting ids and times.")
 @id_column_option
 @click.option(
+    "--system",
+    type=click.Choice(["Canvas", "Moodle", "Blackboard", "plain"], case_sensitive=False),
+    help="What made the download  [default: told from its names]",
+)
+@click.option(
     "--timezone", metavar="NAME", help="Of the download's times  [default: this machine's]"
 )
 def collect(
@@ -32,6 +37,7 @@ def collect(
     root: Path,
     sheet: Path | None,
     id_column: str | None,
+    system: str | None,
     timezone: str | None,
 ) -> None:
     """File a Canvas, Moodle or Blackboard download, or a plain folder, under submitted/."""
@@ -44,7 +50,7 @@ def collect(
     (name,) = course.lessons([lesson])
     roster = read_sheet(sheet, id_column) if sheet else None
     with course.exclusive(terminal.warn):
-        result = steps.collect(course, name, download, roster, zone)
+        result = steps.collect(course, name, download, roster, zone, system)
     counts = ", ".join(f"{n} {word}" for word, n in Counter(result.outcomes.values()).items())
     students = counted(len(result.outcomes), "student")
     click.echo(f"Collected {students} from a {result.system} download: {counts}.")
@@ -74,19 +80,19 @@ def export(
 ) -> None:
     """Write the grades as CSV, a row for each student and lesson, or into your own sheet."""
     from gnngrader.course import Course
-    from gnngrader.grading.export import RUN_GRADE, class_rows, write_csv
+    from gnngrader.gradebook.export import RUN_GRADE, class_rows, write_csv
     from gnngrader.lms.fill import Choices, fill
     from gnngrader.lms.sheet import read_sheet
+    from gnngrader.lms.upload import expect_room
 
     course = Course.open(root)
     names = course.lessons(lessons)
     if output.suffix in (".db", ".ipynb", ".py", ".xlsx"):
         raise UsageError(f"{output} is no name for a CSV file; nothing was written.")
     if sheet:
-        if output.resolve() == sheet.resolve():
-            raise UsageError(f"{output} is the sheet itself. Name a new file.")
+        expect_room(sheet, output)
         result = fill(course, names, read_sheet(sheet, id_column), output, Choices(**choices))
-        click.echo("\n".join([*map(printable, result.lines), f"Wrote {output}."]))
+        click.echo("\n".join(map(printable, result.lines)))
         for warning in result.warnings:
             terminal.warn(warning)
         return

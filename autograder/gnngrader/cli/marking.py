@@ -8,12 +8,13 @@ import click
 
 from gnngrader import terminal
 from gnngrader.cli.options import PATH, course_option, expect_suffix, lessons_argument
-from gnngrader.text import counted, listed
+from gnngrader.text import counted, listed, printable
 
 
 @click.command()
 @lessons_argument
 @course_option
+@click.option("--student", metavar="ID", help="Grade only this student.")
 @click.option("--jobs", type=click.IntRange(1), help="Submissions at once  [default: one a core]")
 @click.option("--strict", is_flag=True, help="Carry no error forward.")
 @click.option("--force", is_flag=True, help="Grade unchanged work again.")
@@ -27,17 +28,20 @@ from gnngrader.text import counted, listed
 def grade(lessons: tuple[str, ...], root: Path, **options: Any) -> None:
     """Grade submitted/ into autograded/ and gradebook.db."""
     from gnngrader.course import Course
+    from gnngrader.gradebook.export import class_rows
     from gnngrader.grading import pipeline
-    from gnngrader.grading.export import class_rows
 
     course = Course.open(root)
     names = course.lessons(lessons)
     with terminal.progress_bars() as progress:
-        count = pipeline.grade(course, names, progress=progress, warn=terminal.warn, **options)
+        graded = pipeline.grade(course, names, progress=progress, warn=terminal.warn, **options)
     rows = [row for row in class_rows(course, names) if row.status != "missing"]
+    rows = [row for row in rows if options["student"] in (None, row.student_id)]
     if rows:
         terminal.print_grades(rows)
-        click.echo(f"Graded {count}; {len(rows) - count} had not changed.")
+        click.echo(f"Graded {len(graded)}; {len(rows) - len(graded)} had not changed.")
+        for line in pipeline.describe_regrades(graded):
+            click.echo(printable(line))
     else:
         click.echo(f"Nothing to grade: work goes in {course.submitted('<lesson>', '<student>')}.")
     for path in pipeline.misplaced_notebooks(course):
@@ -50,7 +54,7 @@ def grade(lessons: tuple[str, ...], root: Path, **options: Any) -> None:
 def feedback(lessons: tuple[str, ...], root: Path) -> None:
     """Write a page for each student into feedback/."""
     from gnngrader.course import Course
-    from gnngrader.grading.export import RUN_GRADE
+    from gnngrader.gradebook.export import RUN_GRADE
     from gnngrader.pages.feedback import write_feedback
 
     course = Course.open(root)
@@ -84,8 +88,8 @@ def report(lessons: tuple[str, ...], root: Path, output: Path | None) -> None:
 def demo(keep: Path | None) -> None:
     """Grade a sample class of model-written submissions."""
     from gnngrader import demo as sample
+    from gnngrader.gradebook.export import class_rows
     from gnngrader.grading import pipeline
-    from gnngrader.grading.export import class_rows
     from gnngrader.pages.feedback import write_feedback
     from gnngrader.pages.report import write_report
 

@@ -1,12 +1,15 @@
 """The commands that make a course and what is handed out."""
 
+import glob
 from pathlib import Path
+from typing import Any
 
 import click
 
 from gnngrader import terminal
 from gnngrader.cli.options import PATH, course_option, expect_suffix, lessons_argument
 from gnngrader.errors import CourseError
+from gnngrader.gradescope.options import Options
 from gnngrader.text import counted
 
 
@@ -23,6 +26,11 @@ def init(folder: Path, lessons: tuple[str, ...]) -> None:
         "There, `gnncourse bundle` makes the zip to hand out, `gnncourse collect` files what "
         "comes back, and `gnncourse grade` grades it."
     )
+    if glob.has_magic(str(course.root)):
+        terminal.warn(
+            "Formgrader and the stock nbgrader commands find nothing in a folder whose path has "
+            "[, * or ?. To mark written answers there, rename the folder; nothing else changes."
+        )
 
 
 @click.command()
@@ -32,8 +40,8 @@ def init(folder: Path, lessons: tuple[str, ...]) -> None:
 def build(lessons: tuple[str, ...], root: Path, check: bool) -> None:
     """Regenerate release/ and solutions/ from source/."""
     from gnngrader.authoring import build as steps
-    from gnngrader.authoring.register import register
     from gnngrader.course import Course
+    from gnngrader.gradebook.register import register
 
     course, problems = Course.open(root), 0
     for lesson in course.lessons(lessons):
@@ -57,7 +65,21 @@ def build(lessons: tuple[str, ...], root: Path, check: bool) -> None:
 @click.argument("lesson")
 @course_option
 @click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: LESSON-gradescope.zip]")
-def gradescope(lesson: str, root: Path, output: Path | None) -> None:
+@click.option(
+    "--visibility",
+    type=click.Choice(["visible", "after_due_date", "after_published", "hidden"]),
+    default=Options.visibility,
+    show_default=True,
+    help="When students see the tests' results.",
+)
+@click.option(
+    "--minutes",
+    type=click.IntRange(1),
+    default=Options.minutes,
+    show_default=True,
+    help="The autograder's timeout, as set in Gradescope.",
+)
+def gradescope(lesson: str, root: Path, output: Path | None, **options: Any) -> None:
     """Make a Gradescope autograder for one lesson."""
     from gnngrader.course import Course
     from gnngrader.gradescope.archive import write_archive
@@ -65,5 +87,5 @@ def gradescope(lesson: str, root: Path, output: Path | None) -> None:
     course = Course.open(root)
     (name,) = course.lessons([lesson])
     expect_suffix(output := output or course.root / f"{name}-gradescope.zip", ".zip")
-    write_archive(course, name, output)
+    write_archive(course, name, output, Options(**options))
     click.echo(f"Wrote {output}. It holds the answers and the course's secret.")

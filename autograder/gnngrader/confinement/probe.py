@@ -8,19 +8,12 @@ from functools import cache
 
 from gnngrader.confinement.plan import Plan, clean_environment
 
-_GAPS = {
-    "namespaces": "",
-    "landlock": (
-        "Student code is only partly confined, as this system gives users no namespaces. It cannot "
-        "read or write your files, but it can see their names, change their permissions, and use "
-        "UDP and local sockets; before Linux 6.12, send signals; and before 6.7, use TCP."
-    ),
-    "none": (
-        "Student code is NOT confined, as this system offers neither Linux namespaces nor "
-        "Landlock. It runs as you: it can read the answers, change the gradebook and use the "
-        "network."
-    ),
-}
+_NOT_CONFINED = (
+    "Student code is NOT confined, as this system offers neither Linux namespaces nor Landlock. "
+    "It runs as you: it can read the answers, change the gradebook and use the network."
+)
+# What Landlock leaves open, by the version of it that closes the gap.
+_OPEN_BEFORE = {3: "empty any of them, the gradebook included", 6: "send signals", 4: "use TCP"}
 
 
 @cache
@@ -40,7 +33,17 @@ def mechanism() -> str:
 
 def gaps() -> str:
     """What an instructor must know before grading here, if anything."""
-    return _GAPS[mechanism()]
+    if mechanism() != "landlock":
+        return "" if mechanism() == "namespaces" else _NOT_CONFINED
+    from py_landlock import get_abi_version
+
+    older = [gap for version, gap in _OPEN_BEFORE.items() if get_abi_version() < version]
+    return (
+        "Student code is only partly confined, as this system gives users no namespaces. It cannot "
+        "read your files, but it can "
+        + ", ".join(["see their names", "change their permissions", *older])
+        + ", and use UDP and local sockets."
+    )
 
 
 if __name__ == "__main__":

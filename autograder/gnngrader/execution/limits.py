@@ -22,7 +22,7 @@ class Limits:
     def error(self, name: str) -> NotebookNode:
         most = {
             "TimeLimit": f"ran past the limit of {self.seconds} s",
-            "TotalTimeLimit": f"came too near the limit of {self.total_seconds} s for all cells",
+            "TotalTimeLimit": "was stopped, as the time for the whole notebook was running out",
             "OutputLimit": f"printed past the limit of {self.output_characters:,} characters",
             "MemoryLimit": f"asked for memory past the limit of {self.memory_mb:,} MB",
             "FileLimit": f"wrote a file past the limit of {self.file_mb:,} MB",

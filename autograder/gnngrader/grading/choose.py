@@ -66,13 +66,8 @@ def choose_notebooks(
 
 def _doubts(unread: list[str], files: Mapping[str, bytes], template: NotebookNode) -> list[Doubt]:
     doubts = [Doubt(f"{listed(unread, 3)} was not graded, and may hold more")] if unread else []
-    documents = [
-        file
-        for file in files
-        if file.lower().endswith(_DOCUMENTS)
-        and file not in EXCHANGE_FILES
-        and not is_notebook(file)
-    ]
+    others = (file for file in files if file not in EXCHANGE_FILES and not is_notebook(file))
+    documents = [file for file in others if file.lower().endswith(_DOCUMENTS)]
     if documents:
         cause = f"{listed(documents, 3)} may answer a blank question"
         doubts += [Doubt(cause, grade_id(cell)) for cell in filter(is_written, template.cells)]

@@ -43,6 +43,10 @@ class Submission:
     # Relative to the folder.
     files: tuple[Path, ...]
 
+    def has_usable_name(self) -> bool:
+        """Whether a gradebook can hold the student's id."""
+        return encodable(self.student) == self.student
+
     def size(self) -> int:
         return sum((self.folder / file).stat().st_size for file in self.files)
 

@@ -22,7 +22,7 @@ def by_hand(cause: str) -> str:
 
 def flags(doubts: Iterable[Doubt], lost: Collection[str]) -> list[str]:
     """Notes for the doubts that matter, which are those about answers that lost points."""
-    answers = defaultdict(list)
+    answers: dict[str, list[str]] = defaultdict(list)
     for doubt in doubts:
         answers[doubt.cause] += [name for name in lost if doubt.answer in (None, name)]
     return [f"{by_hand(cause)}: {listed(names, 4)}" for cause, names in answers.items() if names]

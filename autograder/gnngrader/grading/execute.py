@@ -66,9 +66,8 @@ def run(
         with _session(limits, folder, variables, sandbox) as (session, watch):
             for index in (i for i in range(len(cells)) if i not in skipped):
                 if time.monotonic() > deadline:
-                    return results + [
-                        [limits.error("TotalTimeLimit")] for _ in cells[len(results) :]
-                    ]
+                    left = cells[len(results) :]
+                    return results + [[limits.error("TotalTimeLimit")] for _ in left]
                 watch.start_cell(deadline)
                 outputs = session.execute(cells[index], watch.accepts)
                 breach = watch.end_cell() or _refusal(outputs or [])

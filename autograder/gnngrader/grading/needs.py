@@ -64,9 +64,7 @@ class Needs:
 
     def _index_statements(self) -> None:
         everything = (s for source in self.sources for s in statements(source))
-        modules = {
-            name for statement in everything if statement.imports for name in statement.binds
-        }
+        modules = {name for s in everything if s.imports for name in s.binds}
         for index, source in enumerate(self.sources):
             self.starts.append(len(self.all))
             for outer in statements(source):
@@ -102,7 +100,7 @@ class Needs:
 
     def as_written(self) -> list[Step]:
         """What `steps` gives for a notebook that has nothing to leave out or to move."""
-        steps = []
+        steps: list[Step] = []
         for index, source in enumerate(self.sources):
             pieces = [source] if self.is_fixed[index] else [s.source for s in statements(source)]
             steps += (Step(piece, index) for piece in pieces)

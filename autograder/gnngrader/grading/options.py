@@ -1,5 +1,6 @@
 """The settings that grading reads from nbgrader_config.py and the command line."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,6 +35,8 @@ class Settings:
     outputs: Config
     sandbox: Sandbox = Sandbox()
     strict: bool = False
+    # On the clock of `time.monotonic`, where something outside will stop the grader.
+    finish_by: float = math.inf
 
     @classmethod
     def of(cls, course: Course, *, strict: bool = False, backend: str = "fork") -> "Settings":

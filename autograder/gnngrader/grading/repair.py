@@ -184,7 +184,8 @@ class _Repair:
             # for trying things out stays.
             touched = [i for i in touched if not self._is_stub(i, place)]
         self.dropped |= set(copies) - set(touched)
-        attempts = [i for i in versions if self.places[i] == place] or versions or touched
+        test = self._next_test(place)
+        attempts = self._in_or_below_their_cell(versions, place, test) or versions or touched
         if not is_answer(original):
             attempts = sorted({*attempts, *self._text_around(place, attempts, bool(copies))})
         if not attempts:
@@ -194,7 +195,6 @@ class _Repair:
         self.not_asked.discard(place)
 
         # As in the student's own kernel, the last version before the test is the one tested.
-        test = self._next_test(place)
         index = ([i for i in attempts if i < test] or attempts)[-1]
         source = self.cells[index].source
         if not is_answer(original):
@@ -207,6 +207,12 @@ class _Repair:
             self._note("moved answers back above their tests", place)
         self.chosen[place] = index
         self.written[self._name(place)] = source
+
+    def _in_or_below_their_cell(self, versions: list[int], place: int, test: int) -> list[int]:
+        first = next((index for index in versions if self.places[index] == place), None)
+        if first is None:
+            return []
+        return [i for i in versions if self.places[i] == place or first < i < test]
 
     def _is_stub(self, index: int, place: int) -> bool:
         found = statements(self.cells[index].source)
@@ -254,10 +260,8 @@ class _Repair:
         own = [index for index in self._unclaimed() if index > start and self.places[index] is None]
         gap = [index for index in own if index < end]
         if original.cell_type == "code":
-            given = {cell.source for cell in self.template.cells}
-            gap = [
-                i for i in gap if self.cells[i].source.strip() and self.cells[i].source not in given
-            ]
+            given = {"", *(cell.source.strip() for cell in self.template.cells)}
+            gap = [index for index in gap if self.cells[index].source.strip() not in given]
             code = [index for index in gap if self.cells[index].cell_type == "code"]
             return [] if attempts else code if code or tagged else gap
         found = [i for i in gap if self.prose.own_lines(self.cells[i])]

@@ -50,7 +50,8 @@ class Result:
 
 
 def grade_files(files: Mapping[str, bytes], lesson: Lesson, settings: Settings) -> Result:
-    deadline = time.monotonic() + (settings.limits.total_seconds or math.inf)
+    allowed = settings.limits.total_seconds or math.inf
+    deadline = min(settings.finish_by, time.monotonic() + allowed)
     try:
         chosen = choose_notebooks(files, lesson.templates)
     except Unreadable as error:
@@ -227,9 +228,8 @@ class _Grading:
         if any(map(_ABSENT_HERE.search, messages)):
             self.doubts.append(Doubt("a module or a file that it needs is not here", name))
         if need.unbound and any(_id(self.cells[i]) in self.work.passed_at_home for i in tests):
-            cause = (
-                f"it passed for the student, but no cell defines {listed(sorted(need.unbound), 3)}"
-            )
+            names = listed(sorted(need.unbound), 3)
+            cause = f"it passed for the student, but no cell defines {names}"
             self.doubts.append(Doubt(cause, name))
         if need.ambiguous:
             cause = f"there are several versions of {listed(sorted(need.ambiguous), 3)}"

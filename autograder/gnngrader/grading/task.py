@@ -4,11 +4,10 @@ import sys
 import threading
 import uuid
 from collections.abc import Mapping
-from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 
 from gnngrader.cells import grade_id, is_test
-from gnngrader.errors import CourseError
+from gnngrader.errors import CourseError, stops_everyone
 from gnngrader.execution.fork import CannotFork
 from gnngrader.grading.collect import digest_files
 from gnngrader.grading.lesson import Lesson
@@ -43,11 +42,16 @@ def grade_task(files: Mapping[str, bytes], job: Job) -> Result:
         return grade_files(files, job.lesson, settings)
     except CannotFork:
         return grade_files(files, job.lesson, _on_backend(settings, "kernel"))
-    except (CourseError, OSError, CancelledError):
-        raise
     except Exception as error:
-        # One odd file must not stop the class.
-        return Result("unreadable", [f"the grader failed on it with {type(error).__name__}"])
+        return failed_on(error)
+
+
+def failed_on(error: Exception) -> Result:
+    """One odd file must not stop the class."""
+    if stops_everyone(error):
+        raise error
+    cause = error.strerror if isinstance(error, OSError) else None
+    return Result("unreadable", [f"the grader failed on it with {cause or type(error).__name__}"])
 
 
 def _on_backend(settings: Settings, backend: str) -> Settings:

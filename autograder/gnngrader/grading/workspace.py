@@ -67,9 +67,7 @@ def _under_first_names(files: Mapping[PurePosixPath, bytes]) -> dict[PurePosixPa
     """Each numbered file under its name without the number. The highest number wins."""
     numbered = [(found, path) for path in files if (found := _NUMBERED.fullmatch(path.name))]
     numbered.sort(key=lambda pair: int(pair[0]["upload"] or pair[0]["copy"]))
-    return {
-        path.with_name(found["stem"] + found["suffix"]): files[path] for found, path in numbered
-    }
+    return {path.with_name(name["stem"] + name["suffix"]): files[path] for name, path in numbered}
 
 
 def _without_clashes(files: dict[PurePosixPath, bytes]) -> dict[PurePosixPath, bytes]:

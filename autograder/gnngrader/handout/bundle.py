@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from importlib.metadata import metadata
 from pathlib import Path
 from string import Template
-from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile
 
 from gnngrader.authoring.convert import converted
 from gnngrader.cells import read_master
 from gnngrader.course import Course
 from gnngrader.errors import CourseError, UsageError
+from gnngrader.files import write_whole
 from gnngrader.grading.collect import list_files
 from gnngrader.handout.archives import zipped
 from gnngrader.handout.leaks import refuse_markers, refuse_model_answers
@@ -40,10 +40,7 @@ def write_bundle(
         files |= _lesson_files(course, lesson, warn)
     files |= _helper_files(f"{lessons[0]}/{course.masters(lessons[0])[0].name}")
     refuse_markers(course, files)
-    with TemporaryDirectory(dir=path.parent, prefix=".gnncourse-") as scratch:
-        whole = Path(scratch, path.name)
-        whole.write_bytes(zipped({f"{FOLDER}/{name}": data for name, data in files.items()}))
-        whole.replace(path)
+    write_whole(path, zipped({f"{FOLDER}/{name}": data for name, data in files.items()}))
 
 
 def _check_target(course: Course, path: Path) -> None:

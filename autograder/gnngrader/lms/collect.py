@@ -1,5 +1,6 @@
 """`gnncourse collect`: from a course system's download to submitted/."""
 
+import shutil
 import tempfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
@@ -7,15 +8,16 @@ from datetime import datetime, tzinfo
 from pathlib import Path
 
 from gnngrader.course import Course
-from gnngrader.errors import CourseError, UsageError
+from gnngrader.errors import CourseError, UsageError, stops_everyone
 from gnngrader.lms.attempts import attempts_of
 from gnngrader.lms.download import File, unpack
 from gnngrader.lms.filing import Filer, origin_of
 from gnngrader.lms.identity import PARTICIPANT, Person, participant, student_id
-from gnngrader.lms.names import Unplaced, Upload, reader_for
-from gnngrader.lms.roster import enrol, reassign
+from gnngrader.lms.names import Unplaced, Upload
+from gnngrader.lms.roster import enrol, enrolled_ids, reassign, set_deadlines
 from gnngrader.lms.sheet import Moodle, Sheet, words
-from gnngrader.lms.times import parse_time
+from gnngrader.lms.systems import reader_for
+from gnngrader.lms.times import in_utc, parse_time, time_in_sentence
 from gnngrader.text import listed
 
 _LONGEST_ID = 128
@@ -31,16 +33,32 @@ class Collected:
 
 
 def collect(
-    course: Course, lesson: str, download: Path, sheet: Sheet | None, zone: tzinfo | None
+    course: Course,
+    lesson: str,
+    download: Path,
+    sheet: Sheet | None,
+    zone: tzinfo | None,
+    system: str | None = None,
 ) -> Collected:
     """Everything is read and checked before the first student is filed."""
     if (course.root / course.directory.submitted_directory).is_relative_to(download.resolve()):
         raise UsageError(f"{download} holds the course's own submitted/. Name the download.")
+    # What a killed run left. The caller holds the course's lock, so no other is at work.
+    for leftover in course.root.glob(".collect-*"):
+        shutil.rmtree(leftover, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=".collect-", dir=course.root) as scratch:
         files = unpack(download, Path(scratch))
         _refuse_another_lesson(course, lesson, files)
         people = list(sheet.people.values()) if sheet else []
-        system, read = reader_for(files, lesson, {person.key for person in people})
+        enrolled = enrolled_ids(course)
+        system, read = reader_for(
+            files,
+            lesson,
+            named=system,
+            sheet=type(sheet).__name__ if sheet else None,
+            keys={person.key for person in people},
+            known=enrolled.union(*(person.known_as() for person in people)),
+        )
         if sheet and system not in ("plain", type(sheet).__name__):
             raise UsageError(f"The download is {system}'s, the sheet {type(sheet).__name__}'s.")
         result, register = Collected(system), _Register(course, lesson, system, sheet)
@@ -55,6 +73,7 @@ def collect(
                 result.warnings.append(f"Not placed: {file}, as {cause}.")
         if not uploads:
             raise CourseError(f"{download} holds no work to place. {' '.join(result.warnings[:1])}")
+        deadlines = _deadlines(sheet, zone) if isinstance(sheet, Moodle) else {}
 
         enrol(course, people, overwrite=True)
         enrol(course, uploads, overwrite=False)
@@ -64,9 +83,15 @@ def collect(
             if register.was_filed_without_sheet(person):
                 reassign(course, lesson, participant(person.key), person.student)
             attempts = attempts_of(found, notebooks)
-            result.outcomes[person.student] = filer.file(person.student, person.key, attempts)
+            try:
+                result.outcomes[person.student] = filer.file(person.student, person.key, attempts)
+            except OSError as error:
+                if stops_everyone(error):
+                    raise
+                result.warnings.append(f"Not placed: the work of {person.student}, as {error}.")
             result.has_times |= attempts[-1].time is not None
-    result.warnings += _doubts(result, {person.student for person in people})
+        set_deadlines(course, lesson, deadlines)
+    result.warnings += _doubts(result, {person.student for person in people}, enrolled)
     return result
 
 
@@ -134,7 +159,19 @@ def _submitted_at(sheet: Moodle, row: int) -> datetime | None:
         raise sheet.fault(row, f"{error}; use the sheet as Moodle gave it") from error
 
 
-def _doubts(result: Collected, on_sheet: set[str]) -> list[str]:
+def _deadlines(sheet: Moodle, zone: tzinfo | None) -> dict[str, datetime | None]:
+    """Each student's extension, or else the due date that Moodle shows them."""
+    found: dict[str, datetime | None] = {}
+    for row, person in sheet.people.items():
+        try:
+            times = [time_in_sentence(text) for text in sheet.deadlines(row)]
+        except ValueError as error:
+            raise sheet.fault(row, f"{error}; use the sheet as Moodle gave it") from error
+        found[person.student] = in_utc(max(times), zone) if times else None
+    return found
+
+
+def _doubts(result: Collected, on_sheet: set[str], enrolled: set[str]) -> list[str]:
     students = result.outcomes
     groups = {
         "These ids hold for this lesson only. For lasting ones, collect again with a --sheet that "
@@ -145,6 +182,9 @@ def _doubts(result: Collected, on_sheet: set[str]) -> list[str]:
             student for student in students if student.startswith("anon_")
         ],
         "These are not on the sheet": [s for s in students if on_sheet and s not in on_sheet],
+        "These are new to the course, so make sure that each is a student's id": [
+            s for s in students if enrolled and not on_sheet and s not in enrolled
+        ],
         "A later attempt was already filed, so this one went to attempts/": [
             student for student, outcome in students.items() if outcome == "older"
         ],

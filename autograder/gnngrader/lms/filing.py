@@ -8,7 +8,6 @@ from datetime import tzinfo
 from pathlib import Path
 
 from gnngrader.course import Course
-from gnngrader.errors import CourseError
 from gnngrader.grading.collect import TIMESTAMP_FILE
 from gnngrader.lms.attempts import Attempt
 from gnngrader.lms.times import timestamp
@@ -28,12 +27,16 @@ class Origin:
     late: bool = False
 
 
+# Stands for a record that cannot be read. The next `collect` replaces it.
+DAMAGED = Origin(system="unknown")
+
+
 def origin_of(folder: Path) -> Origin:
     path = folder / _ORIGIN_FILE
     try:
         return Origin(**json.loads(path.read_bytes())) if path.exists() else Origin()
-    except (TypeError, ValueError) as error:
-        raise CourseError(f"{path} is damaged. Delete it, and collect again.") from error
+    except (TypeError, ValueError, OSError):
+        return DAMAGED
 
 
 @dataclass(frozen=True)

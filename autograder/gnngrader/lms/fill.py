@@ -7,11 +7,14 @@ from pathlib import Path
 
 from gnngrader.course import Course
 from gnngrader.errors import CourseError, UsageError
-from gnngrader.grading.export import RUN_GRADE, Row, class_rows
+from gnngrader.gradebook.export import RUN_GRADE, Row, class_rows
+from gnngrader.gradebook.standing import NOT_GRADED
+from gnngrader.grading.doubts import BY_HAND
 from gnngrader.lms.filing import Origin, origin_of
 from gnngrader.lms.identity import participant
 from gnngrader.lms.sheet import NUMBER, Column, Moodle, Sheet, as_number, words
-from gnngrader.text import inert, listed
+from gnngrader.lms.upload import write_uploads
+from gnngrader.text import listed
 
 # Canvas's marks for a student who is excused, or was not given the assignment.
 _EXEMPT = ("EX", "N/A")
@@ -35,30 +38,31 @@ def fill(
     course: Course, lessons: Sequence[str], sheet: Sheet, output: Path, choices: Choices
 ) -> Filled:
     grades = class_rows(course, lessons)
-    begun = [n for n in lessons if any(g.assignment == n and g.score is not None for g in grades)]
-    if not begun:
+    graded = {grade.assignment for grade in grades if _has_been_graded(grade)}
+    if not (begun := [lesson for lesson in lessons if lesson in graded]):
         raise CourseError(f"Nothing is graded yet: {RUN_GRADE}.")
     result, width = Filled(), len(sheet.header)
     cells = [row + [""] * (width - len(row)) for row in sheet.table.rows]
     columns = _columns(course, begun, sheet, choices.column)
+    filled: dict[int, frozenset[int]] = {}
     for lesson in begun:
         if lesson in columns:
             rows = {grade.student_id: grade for grade in grades if grade.assignment == lesson}
-            _LessonFiller(course, lesson, sheet, columns[lesson], choices).fill(rows, cells, result)
+            filler = _LessonFiller(course, lesson, sheet, columns[lesson], choices)
+            filled[columns[lesson].index] = filler.fill(rows, cells, result)
         else:
             result.warnings.append(f"No column is named after {lesson}; export it with --column.")
-    safe = [[_inert(text) for text in row] for row in cells]
-    if changed := [n for n, a, b in zip(sheet.table.numbers, cells, safe, strict=True) if a != b]:
-        rows_named = listed(list(map(str, changed)), 10)
-        result.warnings.append(
-            f"Text that began like a formula now starts with ': row {rows_named}."
-        )
-    sheet.table.write(safe, output)
+    sheet.table.write(cells, output)
+    result.lines += [f"Wrote {output}.", *write_uploads(sheet, cells, filled, output)]
     return result
 
 
-def _inert(text: str) -> str:
-    return text if text.strip() == "-" or as_number(text) is not None else inert(text)
+def _has_been_graded(grade: Row) -> bool:
+    return grade.score is not None or (RUN_GRADE in grade.notes and NOT_GRADED not in grade.notes)
+
+
+def _is_handed_in(grade: Row) -> bool:
+    return grade.status != "missing" or RUN_GRADE in grade.notes
 
 
 def _columns(
@@ -100,47 +104,58 @@ class _LessonFiller:
     column: Column
     choices: Choices
 
-    def fill(self, grades: dict[str, Row], cells: list[list[str]], result: Filled) -> None:
+    def fill(
+        self, grades: dict[str, Row], cells: list[list[str]], result: Filled
+    ) -> frozenset[int]:
+        """Returns the rows that it filled."""
         factor, mark = self._factor(next(iter(grades.values())).max_score), self._decimal_mark()
-        rows, written, remarks = self._rows(grades), 0, defaultdict(list)
+        rows, written, remarks = self._rows(grades), set(), defaultdict(list)
         for student, grade in grades.items():
             before = self.sheet.cell(rows[student], self.column.index) if student in rows else ""
             if student not in rows:
-                if grade.status != "missing":
+                if _is_handed_in(grade):
                     remarks["not on the sheet, so not exported"].append(student)
-            elif cause := self._why_not(grade, before):
+            elif cause := self._why_not(grade, rows[student], factor):
                 remarks[f"left as they were ({cause})"].append(student)
             else:
                 text = f"{(grade.score or 0) * factor:.2f}".rstrip("0").rstrip(".")
                 cells[rows[student]][self.column.index] = text.replace(".", mark)
-                written += 1
+                written.add(rows[student])
                 if as_number(before) not in (None, float(text)):
                     remarks["a different grade was replaced"].append(student)
-                if "check by hand" in grade.notes:
+                if BY_HAND in grade.notes:
                     remarks["exported, but flagged to check by hand"].append(student)
         remarks["left as they were (missing)"] += [
             person.student for row, person in self.sheet.people.items() if row not in rows.values()
         ]
         total, title = len(self.sheet.people), self.column.title
-        result.lines.append(f"{self.lesson}: filled {written} of {total} rows of {title!r}.")
+        result.lines.append(f"{self.lesson}: filled {len(written)} of {total} rows of {title!r}.")
         result.warnings += [
             f"{self.lesson}, {len(names)} {remark}: {listed(names, 20)}."
             for remark, names in remarks.items()
             if names
         ]
+        return frozenset(written)
 
-    def _why_not(self, grade: Row, before: str) -> str | None:
-        if before.upper() in _EXEMPT:
+    def _why_not(self, grade: Row, row: int, factor: float) -> str | None:
+        if self.sheet.cell(row, self.column.index).upper() in _EXEMPT:
             return "excused"
         if RUN_GRADE in grade.notes:
-            return f"not up to date; {RUN_GRADE}"
+            return f"not up to date; {grade.notes.partition('; ')[0]}"
         if grade.status == "needs_marking" and not self.choices.partial:
             return "unmarked; --partial exports the points so far"
-        return grade.status if grade.score is None else None
+        if grade.score is None:
+            return grade.status
+        if isinstance(self.sheet, Moodle):
+            if self.sheet.is_locked(row):
+                return "locked in Moodle"
+            if self.column.points and round(grade.score * factor, 2) > self.column.points:
+                return f"Moodle takes no grade above {self.column.points:g}"
+        return None
 
     def _rows(self, grades: dict[str, Row]) -> dict[str, int]:
         """Each student's row in the sheet."""
-        handed_in = [student for student, grade in grades.items() if grade.status != "missing"]
+        handed_in = [student for student, grade in grades.items() if _is_handed_in(grade)]
         origins = {s: origin_of(self.course.submitted(self.lesson, s)) for s in grades}
         # An id from a course system is exact: Canvas's 123 is not the student whose SIS id is 123.
         named_by_hand = {s for s in handed_in if origins[s].system in ("", "plain")}

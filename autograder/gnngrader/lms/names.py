@@ -1,23 +1,41 @@
 """Reading from each file's name whose work it is."""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from os.path import commonprefix
 
 from gnngrader.grading.collect import is_notebook
 from gnngrader.lms.download import File
 
 _MOODLE = re.compile(r"(?P<name>.*?)_(?P<key>\d+)_assignsubmission_[a-z]+(?:_(?P<file>.*))?", re.S)
+# The word is "attempt", in the course's language.
 _BLACKBOARD = re.compile(
-    r"(?P<stem>.+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)", re.S
-)
-_CANVAS = re.compile(
-    r"(?:(?P<early>LATE_)?(?P<anonymous>anon_[A-Za-z0-9]+)|(?P<name>.*?)(?P<late>_LATE)?_(?P<key>\d+))"
-    r"_(?:(?P<order>[1-9]\d*)_(?P<file>.+)|(?P<page>(?:text|link)\.html))",
+    r"(?P<stem>[^_]*_.+?)_(?P<word>[^\W\d_][^\d_]*)_(?P<time>\d{4}(?:-\d\d){5})"
+    r"(?:_(?P<file>.+)|\.txt)",
     re.S,
 )
+_BRIGHTSPACE = re.compile(r"\d+-\d+ - .+ - .*\d{4}.*", re.S)
+_AFTER_CANVAS_ID = r"_(?:(?P<order>[1-9]\d*)_(?P<file>.+)|(?P<page>(?:text|link)\.html))"
+_CANVAS = re.compile(
+    r"(?:(?P<early>LATE_)?(?P<anonymous>anon_[A-Za-z0-9]+)_.+"
+    r"|(?P<name>.*?)_(?P<rest>\d+_(?:\d+_.+|(?:text|link)\.html)))",
+    re.S,
+)
+_CANVAS_ANONYMOUS = re.compile(
+    rf"(?P<late>LATE_)?(?P<key>anon_[A-Za-z0-9]+){_AFTER_CANVAS_ID}", re.S
+)
+_CANVAS_FROM_ID = re.compile(rf"(?P<key>[1-9]\d*){_AFTER_CANVAS_ID}", re.S)
+PATTERNS = {
+    "Moodle": _MOODLE,
+    "Blackboard": _BLACKBOARD,
+    "Brightspace": _BRIGHTSPACE,
+    "Canvas": _CANVAS,
+}
+DATE = re.compile(r"(20\d\d[-_.]\d\d?[-_.]\d\d?|\d\d?[-_.]\d\d?[-_.]20\d\d|20\d{6}_\d{4,6})(?!\d)")
 RECEIPT = "receipt.txt"
 
 
@@ -42,20 +60,7 @@ class Unplaced(Exception):
 Reader = Callable[[File], Upload]
 
 
-def reader_for(files: Sequence[File], lesson: str, keys: Collection[str]) -> tuple[str, Reader]:
-    """The system that made this download, and how to read a name. `keys` are the sheet's."""
-    if any(_match(_MOODLE, file) for file in files):
-        return "Moodle", _moodle
-    if any(_match(_BLACKBOARD, file) for file in files):
-        return "Blackboard", _blackboard_reader(files, keys)
-    # ada_1815_10_subgraphs.ipynb only looks like Canvas's.
-    found = (match[0] for file in files if (match := _match(_CANVAS, file)))
-    if any(not f"{name['order']}_{name['file']}".startswith(lesson) for name in found):
-        return "Canvas", _canvas
-    return "plain", _plain_reader(files, lesson)
-
-
-def _match(pattern: re.Pattern[str], file: File) -> tuple[re.Match[str], tuple[str, ...]] | None:
+def match(pattern: re.Pattern[str], file: File) -> tuple[re.Match[str], tuple[str, ...]] | None:
     """The outermost part that fits, since students name what is inside it, and those parts."""
     for depth, part in enumerate(file.parts, start=1):
         if found := pattern.fullmatch(part):
@@ -66,32 +71,80 @@ def _match(pattern: re.Pattern[str], file: File) -> tuple[re.Match[str], tuple[s
 
 
 def _demand(pattern: re.Pattern[str], file: File) -> tuple[re.Match[str], tuple[str, ...]]:
-    if not (found := _match(pattern, file)):
+    if not (found := match(pattern, file)):
         raise Unplaced("it is not named as the other files are")
     return found
 
 
-def _moodle(file: File) -> Upload:
+def read_moodle(file: File) -> Upload:
     found, inside = _demand(_MOODLE, file)
     parts = tuple(filter(None, (found["file"], *inside))) or ("file",)
     return Upload(file, found["key"], parts, found["name"])
 
 
-def _canvas(file: File) -> Upload:
-    found, inside = _demand(_CANVAS, file)
-    return Upload(
-        file,
-        key=found["anonymous"] or found["key"],
-        parts=(found["file"] or found["page"], *inside),
-        name=found["name"] or "",
-        late=bool(found["early"] or found["late"]),
-        order=int(found["order"] or 0),
-    )
+@dataclass(frozen=True)
+class _CanvasName:
+    name: str
+    key: str
+    order: int
+    file: str
+    late: bool
 
 
-def _blackboard_reader(files: Sequence[File], usernames: Collection[str]) -> Reader:
+def canvas_splits(found: re.Match[str], lesson: str) -> list[_CanvasName]:
+    """Every way to read a name. A group's name may end in digits, and a file's start with them."""
+    if anonymous := _CANVAS_ANONYMOUS.fullmatch(found[0]):
+        return [_canvas_name("", anonymous, late=bool(anonymous["late"]))]
+    splits = []
+    name, rest = found["name"] or "", found["rest"] or ""
+    while not rest.partition("_")[2].startswith(lesson):
+        late = name.endswith("_LATE")
+        if from_id := _CANVAS_FROM_ID.fullmatch(rest):
+            splits.append(_canvas_name(name.removesuffix("_LATE"), from_id, late))
+        number, _, rest = rest.partition("_")
+        if rest.startswith("LATE_"):
+            number, rest, splits = f"{number}_LATE", rest.removeprefix("LATE_"), []
+        if late or not number.removesuffix("_LATE").isdecimal():
+            break
+        name = f"{name}_{number}"
+    return splits
+
+
+def _canvas_name(name: str, found: re.Match[str], late: bool) -> _CanvasName:
+    file = found["file"] or found["page"]
+    return _CanvasName(name, found["key"], int(found["order"] or 0), file, late)
+
+
+def canvas_reader(files: Sequence[File], lesson: str, keys: Collection[str]) -> Reader:
+    def splits_of(file: File) -> list[_CanvasName]:
+        splits = canvas_splits(_demand(_CANVAS, file)[0], lesson)
+        return [split for split in splits if split.key in keys] or splits
+
+    def lengths(split: _CanvasName) -> tuple[int, int]:
+        return len(split.key), len(str(split.order))
+
+    readings = (splits_of(file) for file in files if match(_CANVAS, file))
+    usual = Counter(lengths(splits[0]) for splits in readings if len(splits) == 1)
+
+    def read(file: File) -> Upload:
+        splits = splits_of(file)
+        # One download's ids are of a few lengths, and a group's number is shorter than any.
+        splits = [split for split in splits if lengths(split) in usual] or splits
+        splits = [split for split in splits if min(lengths(split)) > 2] or splits
+        if not splits:
+            raise Unplaced("it is not named as the other files are")
+        if len(splits) > 1:
+            raise Unplaced(f"its user may be {splits[0].key} or {splits[1].key}; give --sheet")
+        (found,), inside = splits, _demand(_CANVAS, file)[1]
+        parts = (found.file, *inside)
+        return Upload(file, found.key, parts, found.name, found.late, order=found.order)
+
+    return read
+
+
+def blackboard_reader(files: Sequence[File], usernames: Collection[str]) -> Reader:
     """Names start {assignment}_{username}, and either half can hold underscores."""
-    found = [(file, match[0]) for file in files if (match := _match(_BLACKBOARD, file))]
+    found = [(file, fit[0]) for file in files if (fit := match(_BLACKBOARD, file))]
     titles = set()
     for file, name in found:
         splits = list(_splits(name["stem"]))
@@ -101,6 +154,11 @@ def _blackboard_reader(files: Sequence[File], usernames: Collection[str]) -> Rea
             splits = [s for s in splits if first_line.endswith(f"({s[1]})")] or splits
         splits = [split for split in splits if split[1] in usernames] or splits
         titles |= {splits[0][0]} if len(splits) == 1 else set()
+    stems = sorted({name["stem"] for _, name in found})
+    shared = commonprefix(stems).rpartition("_")[0]
+    # Where all that differs between students holds no underscore, that is the username.
+    if not titles and len(stems) > 1 and all("_" not in s[len(shared) + 1 :] for s in stems):
+        titles.add(shared)
 
     def read(file: File) -> Upload:
         name, inside = _demand(_BLACKBOARD, file)
@@ -120,24 +178,43 @@ def _splits(stem: str) -> Iterator[tuple[str, str]]:
         yield stem[: found.start()], stem[found.end() :].casefold()
 
 
-def _plain_reader(files: Sequence[File], lesson: str) -> Reader:
-    """Each student has a notebook, a zip or a folder that is named after them."""
-    wrappers = 0
-    while len({file.parts[: wrappers + 1] for file in files}) == 1:
-        inside = [file.parts[wrappers + 1 :] for file in files]
-        # A folder whose notebooks bear only the lesson's name is a student's.
-        owners = (_owner(parts[0], lesson) for parts in inside if parts and is_notebook(parts[-1]))
-        if not all(inside) or not any(owners):
+def wrappers(files: Sequence[File], lesson: str, known: Collection[str]) -> int:
+    """How many folders lie around the students' work. A stray file beside one changes nothing."""
+    paths = [file.parts for file in files if _is_work(file.parts[-1])] or [f.parts for f in files]
+    depth = 0
+    while len({path[: depth + 1] for path in paths}) == 1:
+        folder, inside = paths[0][depth], [path[depth + 1 :] for path in paths]
+        if not all(inside) or _owner(folder, lesson) in known:
             break
-        wrappers += 1
+        # A folder whose notebooks bear only the lesson's name is a student's.
+        is_named = any(pattern.fullmatch(folder) for pattern in PATTERNS.values())
+        if is_named or not any(_owner(path[0], lesson) for path in inside):
+            break
+        depth += 1
+    return depth
+
+
+def _is_work(name: str) -> bool:
+    return is_notebook(name) or name.lower().endswith(".zip")
+
+
+def plain_reader(files: Sequence[File], lesson: str, depth: int) -> Reader:
+    """Each student has a notebook, a zip or a folder that is named after them."""
+    around = next((file.parts[:depth] for file in files if _is_work(file.parts[-1])), None)
+    by_undated = defaultdict(set)
+    for owner in {_owner(file.parts[depth], lesson) for file in files if len(file.parts) > depth}:
+        by_undated[_undated(owner)].add(owner)
 
     def read(file: File) -> Upload:
-        top, *inside = file.parts[wrappers:]
-        if not inside and not is_notebook(top) and not top.lower().endswith(".zip"):
+        if len(file.parts) <= depth or around not in (None, file.parts[:depth]):
+            raise Unplaced("it lies outside the folder that holds the notebooks")
+        top, *inside = file.parts[depth:]
+        if not inside and not _is_work(top):
             raise Unplaced("it is neither a notebook nor in a student's folder")
-        if not (owner := _owner(top, lesson)) or "\ufffd" in owner:
+        if not _undated(owner := _owner(top, lesson)) or "\ufffd" in owner:
             raise Unplaced("its name does not say whose it is; rename it to the student's id")
-        if re.search(r"\(\d+\)$|\bcopy( \d+)?$", owner):
+        is_dated_twin = owner != _undated(owner) and len(by_undated[_undated(owner)]) > 1
+        if is_dated_twin or re.search(r"\(\d+\)$|\bcopy( \d+)?$", owner):
             raise Unplaced("it may be a second attempt or a second student; rename it")
         name = f"{lesson}.ipynb" if is_notebook(top) else top
         return Upload(file, owner, tuple(inside) or (name,))
@@ -148,3 +225,7 @@ def _plain_reader(files: Sequence[File], lesson: str) -> Reader:
 def _owner(name: str, lesson: str) -> str:
     stem = re.sub(r"\.zip$|\.ipynb(\.json|\.txt)?$", "", name.casefold())
     return re.sub(rf"{re.escape(lesson.casefold())}( ?\(\d+\))?", "", stem).strip(" _-.")
+
+
+def _undated(owner: str) -> str:
+    return DATE.sub("", owner).strip(" _-.")

@@ -1,13 +1,31 @@
 """Keeping the gradebook's students equal to the course system's."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 
 from nbgrader import api
 
 from gnngrader.course import Course
-from gnngrader.grading.record import rename_entry
+from gnngrader.gradebook import tables
+from gnngrader.gradebook.tables import Deadline
 from gnngrader.lms.identity import Person
+
+
+def enrolled_ids(course: Course) -> set[str]:
+    with course.gradebook() as gradebook:
+        return {student.id for student in gradebook.students}
+
+
+def set_deadlines(course: Course, lesson: str, deadlines: Mapping[str, datetime | None]) -> None:
+    """None takes a student's own due date away."""
+    with course.gradebook() as gradebook:
+        for student, until in deadlines.items():
+            if until:
+                tables.save(gradebook, Deadline(student, lesson, until))
+            else:
+                tables.forget(gradebook, Deadline, lesson, student)
+        gradebook.db.commit()
 
 
 def enrol(course: Course, people: Iterable[Person], *, overwrite: bool) -> None:
@@ -33,7 +51,7 @@ def reassign(course: Course, lesson: str, old: str, new: str) -> None:
             for submission in list(student.submissions):
                 if submission.name == lesson:
                     submission.student = gradebook.find_student(new)
-            rename_entry(gradebook, lesson, old, new)
+            tables.rename_student(gradebook, lesson, old, new)
             if not student.submissions:
                 gradebook.db.delete(student)
             gradebook.db.commit()

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from gnngrader.errors import CourseError, UsageError
@@ -37,6 +38,8 @@ def read_sheet(path: Path, id_column: str | None = None) -> "Sheet":
     ]
     # The right separator splits the header into the most cells.
     for table in sorted(tables, key=lambda table: (table.numbers[0], -len(table.rows[0]))):
+        if "end of line indicator" in map(words, table.rows[0]):
+            raise CourseError(f"{path} is a Brightspace sheet, which is not supported.")
         for system in (Canvas, Blackboard, Moodle):
             if system.recognises(table):
                 return system(table, id_column)
@@ -73,6 +76,20 @@ class Sheet(ABC):
     def columns(self) -> list[Column]:
         """Those that hold an assignment's grades."""
 
+    @abstractmethod
+    def needed_columns(self) -> list[int]:
+        """Those that an upload needs beside the grades, and that it cannot change."""
+
+    def for_upload(self) -> Table:
+        """The table in a form that the system reads."""
+        return self.table
+
+    def in_utf8(self, delimiters: str) -> Table:
+        table = self.table
+        delimiter = table.delimiter if table.delimiter in delimiters else ","
+        mark = table.byte_order_mark if table.encoding.lower() == "utf-8" else b""
+        return replace(table, delimiter=delimiter, encoding="utf-8", byte_order_mark=mark)
+
     def find(self, *titles: str) -> int | None:
         """The column with the first of these titles that the sheet has."""
         for title in titles:
@@ -108,6 +125,14 @@ class Canvas(Sheet):
         last, _, first = self.value(row, "Student", "LastName").partition(", ")
         others = (self.value(row, "SIS User ID"), self.value(row, "SIS Login ID"))
         return Person(key, key, first or self.value(row, "FirstName"), last, aliases=others)
+
+    def needed_columns(self) -> list[int]:
+        names = ("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID")
+        found = map(self.find, (*names, "Integration ID", "Root Account", "Section"))
+        return [index for index in found if index is not None]
+
+    def for_upload(self) -> Table:
+        return self.in_utf8(",;")
 
     def columns(self) -> list[Column]:
         # Points Possible is a row without an ID, above the students.
@@ -146,6 +171,9 @@ class Blackboard(Sheet):
         names = self.value(row, "First Name"), self.value(row, "Last Name")
         return Person(student_id(key), key, *names, aliases=(self.value(row, "Student ID"),))
 
+    def needed_columns(self) -> list[int]:
+        return [i for i, title in enumerate(self.header) if not self._TITLE.search(title)][:6]
+
     def columns(self) -> list[Column]:
         return [
             Column(index, title, as_number(found["points"] or ""))
@@ -158,6 +186,7 @@ class Moodle(Sheet):
     """Its titles are translated, so where the English ones are absent, positions decide."""
 
     _IDENTIFIER = re.compile(r"\D+?(\d+)")
+    _DATED = re.compile(r"(?<!\d)20\d\d\D.*\d\d|\d/\d\d?/\d\d \d")
     _EMAIL = re.compile(r"[^@\s]+@[^@\s]+")
 
     def __init__(self, table: Table, id_column: str | None) -> None:
@@ -166,7 +195,7 @@ class Moodle(Sheet):
 
     @staticmethod
     def recognises(table: Table) -> bool:
-        has_dates = _first_of_pair(table.rows[0]) is not None
+        has_dates = bool(_pair_of_times(table.rows[0]))
         return has_dates or "identifier" in map(words, table.rows[0])
 
     def person(self, row: int) -> Person | None:
@@ -198,10 +227,46 @@ class Moodle(Sheet):
 
     def _submitted_column(self) -> int | None:
         english = self.find("Last modified (submission)")
-        return _first_of_pair(self.header) if english is None else english
+        return next(iter(_pair_of_times(self.header)), None) if english is None else english
 
     def submitted_at(self, row: int) -> str:
         return self.cell(row, self._submitted_column()).strip("-")
+
+    def deadlines(self, row: int) -> list[str]:
+        """The texts that give this student's extension and due date, where there are any."""
+        status, due = self._status_and_due_columns
+        texts = [*self.cell(row, status).split(" - "), self.cell(row, due)]
+        return [text for text in texts if self._DATED.search(text)]
+
+    @cached_property
+    def _status_and_due_columns(self) -> tuple[int | None, int | None]:
+        if (status := self.find("Status")) is not None and self.find("Grade") is not None:
+            return status, self.find("Due date")
+        # Before the grade come the status, and perhaps the opening, due and cut-off dates.
+        before_grade = range(min((column.index for column in self.columns()), default=0))
+        values = {i: {self.cell(row, i).strip("-") for row in self.people} for i in before_grade}
+        dated = [i for i in before_grade if any(map(self._DATED.search, values[i]))]
+        if not dated:
+            return None, None
+        texts = [i for i in before_grade if i <= dated[0] and self._holds_sentences(values[i])]
+        status = texts[-1] if texts else dated[0]
+        return status, status + 2 if status + 2 in dated else None
+
+    def _holds_sentences(self, values: set[str]) -> bool:
+        return any(" - " in text or (text and not self._DATED.search(text)) for text in values)
+
+    def needed_columns(self) -> list[int]:
+        """Feedback comments, which an upload would save again, follow Last modified (grade)."""
+        if (comments := self.find("Feedback comments")) is not None:
+            return [index for index in range(len(self.header)) if index != comments]
+        pair = _pair_of_times(self.header)
+        return list(range(pair[1] + 1 if pair else len(self.header)))
+
+    def for_upload(self) -> Table:
+        return self.in_utf8(",")
+
+    def is_locked(self, row: int) -> bool:
+        return self.value(row, "Grade can be changed") == "No"
 
     def columns(self) -> list[Column]:
         grade, most = self.find("Grade"), self.find("Maximum grade")
@@ -219,8 +284,9 @@ class Moodle(Sheet):
         return values.pop() if len(values) == 1 else None
 
 
-def _first_of_pair(header: list[str]) -> int | None:
-    """Last modified (submission) in any language: Last modified (grade) starts the same way."""
+def _pair_of_times(header: list[str]) -> list[int]:
+    """Last modified (submission) and Last modified (grade), which start alike in any language."""
     starts = [re.fullmatch(r"(.+?)\s*[(（]\D+[)）]", title.strip()) for title in header]
     texts = [found and words(found[1]) for found in starts]
-    return next((i for i, text in enumerate(texts) if text and texts.count(text) == 2), None)
+    twice = next((text for text in texts if text and texts.count(text) == 2), None)
+    return [index for index, text in enumerate(texts) if twice and text == twice]

@@ -9,6 +9,7 @@ from pathlib import Path
 from bs4 import UnicodeDammit
 
 from gnngrader.errors import CourseError, UsageError
+from gnngrader.files import write_whole
 
 MOST_BYTES = 50_000_000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -28,7 +29,7 @@ class Table:
     def write(self, rows: list[list[str]], path: Path) -> None:
         text = io.StringIO()
         csv.writer(text, delimiter=self.delimiter, lineterminator=self.line_end).writerows(rows)
-        path.write_bytes(self.byte_order_mark + text.getvalue().encode(self.encoding))
+        write_whole(path, self.byte_order_mark + text.getvalue().encode(self.encoding))
 
 
 def readings(path: Path) -> Iterator[Table]:

@@ -1,7 +1,9 @@
 """The times that course systems print, which name no zone, as nbgrader's timestamps."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
+from functools import cache
 from zoneinfo import ZoneInfo
 
 from gnngrader.errors import UsageError
@@ -15,10 +17,28 @@ def zone_named(name: str | None) -> tzinfo | None:
         raise UsageError(f"{name!r} is no time zone. Name one like Europe/Berlin.") from error
 
 
+def in_utc(time: datetime, zone: tzinfo | None) -> datetime:
+    return time.replace(tzinfo=zone).astimezone(UTC).replace(tzinfo=None)
+
+
 def timestamp(time: datetime, zone: tzinfo | None) -> str:
-    return f"{time.replace(tzinfo=zone).astimezone(UTC):%Y-%m-%d %H:%M:%S.%f} UTC"
+    return f"{in_utc(time, zone):%Y-%m-%d %H:%M:%S.%f} UTC"
 
 
+@cache
+def time_in_sentence(text: str) -> datetime:
+    """The time that ends a text such as "Extension granted until: Friday, 9 October 2026, 9:00"."""
+    # The weekday adds nothing, and no word before the date has a digit.
+    first_digit = re.search(r"\d", text)
+    start = first_digit.start() if first_digit else 0
+    with_month = re.sub(r"^.*?(\w+\W+)$", r"\1", text[:start]) + text[start:]
+    for ending in (text[start:], with_month):
+        with suppress(ValueError):
+            return parse_time(ending)
+    raise ValueError(f"the date in {text!r} is not clear")
+
+
+@cache
 def parse_time(text: str) -> datetime:
     """Moodle writes dates out in the instructor's language. Raises ValueError with the cause."""
     # It takes a second to import, and only Moodle needs it.

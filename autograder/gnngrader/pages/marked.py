@@ -2,53 +2,72 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from nbformat import NotebookNode
 from nbgrader import api
 
 from gnngrader.cells import read_master
 from gnngrader.course import Course
-from gnngrader.grading.export import Row, class_rows
-from gnngrader.grading.record import entries
+from gnngrader.errors import CourseError
+from gnngrader.gradebook.export import RUN_GRADE, Row, lesson_rows
+from gnngrader.gradebook.standing import Standing
 from gnngrader.pages.parts import Part, parts_of, released
 
 
 @dataclass(frozen=True)
 class Marked:
     row: Row
+    # The folder's name, which the row may not be able to spell.
+    student: str
     full_name: str
     is_repaired: bool
     # By file name. It is empty where the row has no score.
     notebooks: dict[str, list[Part]]
 
+    @property
+    def awaits_grading(self) -> bool:
+        return RUN_GRADE in self.row.notes or (self.row.score is not None and not self.notebooks)
 
-def marked_work(course: Course, lesson: str) -> Iterator[Marked]:
+
+def marked_work(course: Course, lesson: str, only: str | None = None) -> Iterator[Marked]:
     """One student at a time, so that memory does not grow with the class."""
-    rows, releases = class_rows(course, [lesson]), released(course, lesson)
+    releases = released(course, lesson)
     with course.gradebook() as gradebook:
         names = {s.id: f"{s.first_name or ''} {s.last_name or ''}" for s in gradebook.students}
-        repaired = {
-            e.student for e in entries(gradebook, lesson).values() if e.status == "repaired"
-        }
-        for row in rows:
-            student, notebooks = row.student_id, {}
-            if row.score is not None:
-                for stored in gradebook.find_submission(lesson, student).notebooks:
-                    path = course.autograded(lesson, student) / f"{stored.name}.ipynb"
-                    if path.exists() and path.name in releases:
-                        notebooks[path.name] = _parts(
-                            read_master(path), releases[path.name], stored
-                        )
-            yield Marked(row, names.get(student, "").strip(), student in repaired, notebooks)
+        for row, standing in lesson_rows(course, gradebook, lesson):
+            student, entry = standing.student, standing.entry
+            if only not in (None, student):
+                continue
+            folder = course.autograded(lesson, student)
+            notebooks = {} if row.score is None else _notebooks(folder, releases, standing)
+            is_ours = bool(notebooks) and standing.author == "us"
+            is_repaired = is_ours and entry is not None and entry.status == "repaired"
+            yield Marked(row, student, names.get(student, "").strip(), is_repaired, notebooks)
+
+
+def _notebooks(
+    folder: Path, releases: dict[str, NotebookNode], standing: Standing
+) -> dict[str, list[Part]]:
+    found = {}
+    for stored in standing.submission.notebooks if standing.submission else []:
+        path = folder / f"{stored.name}.ipynb"
+        if path.exists() and path.name in releases:
+            try:
+                found[path.name] = _parts(read_master(path), releases[path.name], stored, standing)
+            except CourseError:
+                return {}
+    return found
 
 
 def _parts(
-    notebook: NotebookNode, release: NotebookNode, stored: api.SubmittedNotebook
+    notebook: NotebookNode, release: NotebookNode, stored: api.SubmittedNotebook, standing: Standing
 ) -> list[Part]:
-    scores = {
-        grade.name: None if grade.auto_score is grade.manual_score is None else grade.score
-        for grade in stored.grades
-    }
-    comments = {comment.name: comment.manual_comment or "" for comment in stored.comments}
-    parts = parts_of(notebook, release, scores)
-    return [replace(part, comment=comments.get(part.name, "")) for part in parts]
+    scores = [score for score in standing.scores if score.notebook == stored.name]
+    parts = parts_of(
+        notebook, release, {s.name: None if s.is_reopened else s.points for s in scores}
+    )
+    # A reopened mark's comment is about another answer.
+    reopened = {score.name for score in scores if score.is_reopened}
+    comments = {c.name: c.manual_comment for c in stored.comments if c.name not in reopened}
+    return [replace(part, comment=comments.get(part.name) or "") for part in parts]

@@ -13,6 +13,7 @@ from gnngrader.cells import exercise_of, grade_id, is_test, read_master, without
 from gnngrader.course import Course
 from gnngrader.execution.limits import errors
 from gnngrader.grading.diagnoses import CHECK_FAILED, STILL_FAILS
+from gnngrader.grading.repair import NOT_ASKED
 from gnngrader.grading.score import CARRIED
 
 _LONGEST_MESSAGE, _SHORTEST_SECRET = 3_000, 8
@@ -37,6 +38,8 @@ class Part:
     comment: str = ""
     is_blank: bool = False
     is_carried: bool = False
+    # False for an exercise that the student's copy of the lesson did not have.
+    was_asked: bool = True
 
     @property
     def messages(self) -> list[str]:
@@ -62,7 +65,8 @@ def parts_of(
         part = Part("own", name, without_hidden(cell.source), is_code, found)
         if original := originals.get(name):
             most = original.metadata.nbgrader.get("points") if name in scores else None
-            part = replace(part, points=scores.get(name), most=most)
+            was_asked = NOT_ASKED not in cell.metadata
+            part = replace(part, points=scores.get(name), most=most, was_asked=was_asked)
             if is_test(original):
                 carried = any(output.get("text") == CARRIED for output in cell.outputs)
                 parts.append(replace(part, kind="test", source=original.source, is_carried=carried))

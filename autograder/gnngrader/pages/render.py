@@ -10,12 +10,14 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
+from gnngrader.files import write_whole
+
 _LONGEST_HIGHLIGHTED = 50_000
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
     text = _environment().get_template(template).render(**values)
-    path.write_text(text, encoding="utf-8", errors="replace")
+    write_whole(path, text.encode(errors="replace"))
 
 
 @cache

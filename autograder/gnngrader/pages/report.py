@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gnngrader.course import Course
 from gnngrader.errors import CourseError
-from gnngrader.grading.export import RUN_GRADE
+from gnngrader.grading.doubts import BY_HAND
 from gnngrader.pages.marked import Marked, marked_work
 from gnngrader.pages.mistakes import Mistakes
 from gnngrader.pages.parts import exercises
@@ -61,11 +61,11 @@ class Summary:
 
 def _headings(work: Marked) -> list[str]:
     status, notes = work.row.status, work.row.notes
-    if RUN_GRADE in notes:
+    if work.awaits_grading:
         return ["Not graded yet"]
     applies = {
         "Unreadable": status == "unreadable",
-        "Check by hand": "check by hand" in notes,
+        "Check by hand": BY_HAND in notes,
         "Unmarked": status == "needs_marking",
         "Repaired": work.is_repaired,
         "Missing": status == "missing",

@@ -10,6 +10,7 @@ from nbformat import NotebookNode, v4
 from gnngrader.cells import answers, grade_id, read_master, tests_of
 from gnngrader.course import Course
 from gnngrader.errors import CourseError
+from gnngrader.files import write_whole
 from gnngrader.grading.collect import Unreadable, parse_cells
 from gnngrader.grading.repair import repair
 
@@ -46,7 +47,7 @@ def write_start_page(course: Course, folder: Path) -> Path | None:
     except (CourseError, ValueError):
         return None
     cell.source = _text(course, folder)
-    nbformat.write(page, path)
+    write_whole(path, nbformat.writes(page).encode())
     return path
 
 

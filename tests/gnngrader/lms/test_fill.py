@@ -116,10 +116,10 @@ def test_damaged_sheet_gets_its_cause(fill, sheet, cause):
     assert filled is None and cause in said and said.count("\n") == 1
 
 
-def test_students_text_is_never_a_formula(fill):
+def test_sheets_own_cells_stay_as_they_came(fill):
     sheet = CANVAS.replace('"Roe, Al"', "=1+1").replace(",jo,", ",@jo,").replace("60.00", "-6")
     filled = fill(sheet)[0].decode()
-    assert "\n'=1+1," in filled and ",'@jo," in filled and ",-6\n" in filled
+    assert "\n=1+1," in filled and ",@jo," in filled and ",-6\n" in filled
 
 
 @pytest.mark.parametrize(

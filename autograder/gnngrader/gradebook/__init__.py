@@ -1,0 +1,1 @@
+"""What is stored about each student's work, and what each stored number was given for."""

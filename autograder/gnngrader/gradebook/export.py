@@ -1,0 +1,143 @@
+"""The class's grades, a row for each student and lesson."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from nbgrader import api
+
+from gnngrader.cells import read_master
+from gnngrader.course import Course
+from gnngrader.files import write_whole
+from gnngrader.gradebook import tables
+from gnngrader.gradebook.digests import maxima
+from gnngrader.gradebook.late import Lateness
+from gnngrader.gradebook.scores import Score
+from gnngrader.gradebook.standing import NEW_MASTER, Ledger, Standing
+from gnngrader.gradebook.tables import Reopened
+from gnngrader.grading.doubts import by_hand
+from gnngrader.lms.filing import DAMAGED, origin_of
+from gnngrader.text import encodable, inert
+
+RUN_GRADE = "run `gnncourse grade`"
+
+
+@dataclass(frozen=True)
+class Row:
+    student_id: str
+    assignment: str
+    score: float | None
+    max_score: float
+    status: str
+    notes: str
+
+
+def class_rows(course: Course, lessons: Sequence[str]) -> list[Row]:
+    """Includes work that stock `nbgrader autograde` graded, and students who handed in nothing."""
+    with course.gradebook() as gradebook:
+        rows = [row for lesson in lessons for row, _ in lesson_rows(course, gradebook, lesson)]
+    return sorted(rows, key=lambda row: row.student_id)
+
+
+def lesson_rows(
+    course: Course, gradebook: api.Gradebook, lesson: str
+) -> Iterator[tuple[Row, Standing]]:
+    students = sorted({*course.students(), *(student.id for student in gradebook.students)})
+    rows = _Rows(course, gradebook, lesson)
+    for student in students:
+        standing = rows.ledger.standing(student)
+        yield rows.row(standing), standing
+
+
+class _Rows:
+    def __init__(self, course: Course, gradebook: api.Gradebook, lesson: str) -> None:
+        self.ledger = Ledger(course, gradebook, lesson)
+        self.lateness = Lateness(course, gradebook, lesson)
+        self.reopened = {(r.student, r.cell): r for r in tables.rows(gradebook, Reopened, lesson)}
+        if self.ledger.assignment and self.ledger.assignment.notebooks:
+            self.most = self.ledger.assignment.max_score
+        else:
+            self.most = sum(
+                maxima({p.name: read_master(p) for p in course.masters(lesson)}).values()
+            )
+
+    def row(self, standing: Standing) -> Row:
+        score, status, notes = self._outcome(standing)
+        origin = origin_of(standing.work.folder) if standing.work else None
+        if origin and origin.late:
+            notes.append("marked LATE by Canvas")
+        if origin == DAMAGED:
+            notes.append(by_hand("the record of where this came from is damaged"))
+        student = encodable(standing.student)
+        return Row(student, self.ledger.name, score, self.most, status, "; ".join(notes))
+
+    def _outcome(self, standing: Standing) -> tuple[float | None, str, list[str]]:
+        if standing.work and not standing.work.has_usable_name():
+            return None, "unreadable", ["its folder's name is not UTF-8, so rename it"]
+        if standing.stale and not standing.work:
+            return None, "unreadable", [f"{NEW_MASTER}, and the work has left submitted/"]
+        if standing.stale:
+            return None, "missing", [f"{standing.stale}: {RUN_GRADE}"]
+        if standing.is_unreadable and standing.entry and standing.work:
+            return None, "unreadable", list(standing.entry.notes)
+        if standing.submission is None or standing.is_unreadable:
+            return None, "missing", []
+        if not standing.is_scored and not standing.entry:
+            return None, "missing", []
+
+        status, notes = _as_graded(standing)
+        for score in standing.scores:
+            if score.is_reopened or score.points is None:
+                status = "needs_marking"
+                notes.append(self._awaited(standing.student, score))
+            elif (score.mark or 0) > score.most:
+                notes.append(by_hand(f"{score.name} is marked {score.mark:g} of {score.most:g}"))
+        if until := self.lateness.extended_until(standing.submission):
+            notes.append(f"extension until {until:%Y-%m-%d %H:%M} UTC")
+        if penalty := self._penalty(standing, standing.submission):
+            notes.append(f"late penalty of {penalty:g}")
+        return max(0.0, sum(s.points or 0 for s in standing.scores) - penalty), status, notes
+
+    def _awaited(self, student: str, score: Score) -> str:
+        if not score.is_reopened:
+            return f"{score.name} has no mark yet"
+        last = self.reopened.get((student, score.key))
+        is_ours = last and (last.mark, last.extra_credit) == (score.mark, score.extra_credit)
+        cause = last.cause if last and is_ours else "nbgrader graded it again"
+        given = "extra credit" if score.mark is None else f"a mark of {score.mark:g}"
+        note = f"{score.name} had {given} before {cause}"
+        # Nobody looks at a test in the course of marking.
+        return note if score.auto is None else by_hand(note)
+
+    def _penalty(self, standing: Standing, submission: api.SubmittedAssignment) -> float:
+        penalties = self.lateness.penalties(submission, standing.scores)
+        is_late = self.lateness.seconds_late(submission) > 0
+        if is_late and not penalties and standing.author == "nbgrader":
+            # Its command line can set a penalty that the course's settings do not.
+            return submission.late_submission_penalty or 0
+        return sum(penalties.values())
+
+
+def _as_graded(standing: Standing) -> tuple[str, list[str]]:
+    entry = standing.entry
+    if entry and standing.author != "nbgrader":
+        return entry.status, list(entry.notes)
+    if entry and entry.notes and entry.work_digest == standing.work_digest:
+        cause = "`nbgrader autograde` replaced the result of `gnncourse grade`, which had notes"
+        return "graded", [by_hand(cause)]
+    return "graded", []
+
+
+def write_csv(rows: Iterable[Row], path: Path) -> None:
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(field.name for field in fields(Row))
+    writer.writerows(map(_csv_value, vars(row).values()) for row in rows)
+    write_whole(path, text.getvalue().encode(errors="replace"))
+
+
+def _csv_value(value: str | float | None) -> str:
+    if isinstance(value, str):
+        return inert(value)
+    return "" if value is None else f"{value:.10g}"
