@@ -76,6 +76,20 @@ def cell(notebook, name):
     return next(found for found in notebook.cells if grade_id(found) == name)
 
 
+def points(result):
+    return sum(score or 0 for score in result.scores["tiny.ipynb"].values())
+
+
+def insert(notebook, name, new, offset=1):
+    new = v4.new_code_cell(new) if isinstance(new, str) else new
+    index = next(i for i, c in enumerate(notebook.cells) if c is cell(notebook, name))
+    notebook.cells.insert(index + offset, new)
+
+
+def flags(result):
+    return [note for note in result.notes if note.startswith("check by hand")]
+
+
 def tagged(source, name, *, kind="code", points=None, solution=False):
     tags = {"grade_id": name, "schema_version": 3, "task": False}
     tags |= {"grade": points is not None, "solution": solution, "locked": not solution}
@@ -117,6 +131,12 @@ def write_master(course, notebook, lesson="tiny"):
     nbformat.write(notebook, course / "source" / lesson / f"{lesson}.ipynb")
 
 
+def set_points(course, name, points):
+    master = read_master(course / "source/tiny/tiny.ipynb")
+    cell(master, name).metadata.nbgrader.points = points
+    write_master(course, master)
+
+
 def tiny_course(folder: Path):
     write_master(folder, tiny_master())
     (folder / CONFIG_FILE).write_text(CONFIG_TEXT)
@@ -139,12 +159,13 @@ def succeeds(course, *arguments):
     return result
 
 
-def mark(course, student, points, comment="Nearly."):
-    """Mark the tiny lesson's written answer, as Formgrader does."""
+def mark(course, student, points, comment="Nearly.", name="why"):
+    """Mark a cell of the tiny lesson, as Formgrader does."""
     with Course.open(course).gradebook() as gradebook:
-        found = gradebook.find_grade("why", "tiny", "tiny", student)
+        found = gradebook.find_grade(name, "tiny", "tiny", student)
         found.manual_score, found.needs_manual_grade = points, False
-        gradebook.find_comment("why", "tiny", "tiny", student).manual_comment = comment
+        if name == "why":
+            gradebook.find_comment(name, "tiny", "tiny", student).manual_comment = comment
         gradebook.db.commit()
 
 

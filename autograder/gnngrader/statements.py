@@ -3,6 +3,7 @@
 import ast
 import re
 import symtable
+import sys
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,6 +18,8 @@ _CHANGES_SEARCH_PATH = re.compile(r"\bsys\.path\b|^%%(writefile|file)\b")
 # These magics only watch the Python that they are given.
 _WATCHING_CELL = re.compile(r"^[ \t]*%%(time|timeit|capture|prun)\b.*", re.M)
 _WATCHING_LINE = re.compile(r"^([ \t]*)%time[ \t]+", re.M)
+_DEMONSTRATION = re.compile(r"if\s+(gnncourse\.)?ready\(")
+_ALWAYS_BINDS = Definition | ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign
 _STARTS_STATEMENT = re.compile(r"(?!(else|elif|except|finally)\b)[^\s#)\]}]")
 _NAMED_IN_HEADER = re.compile(r"^(?:def|class)\s+(\w+)", re.M)
 
@@ -39,12 +42,17 @@ class Statement:
     reads: frozenset[str] = frozenset()
     # Those that it reads as it runs, and not only when a function of its is called.
     reads_at_once: frozenset[str] = frozenset()
-    # Under `if ready(...):`, the imports, definitions and assignments that a grader skips.
+    # Under `if ready(...):`, the statements that a grader skips.
     demonstrated: tuple["Statement", ...] = ()
 
     @property
     def defined(self) -> set[str]:
         return {name for name, _ in self.defines}
+
+    @property
+    def binds_afresh(self) -> frozenset[str]:
+        """The names that it surely sets, whatever they were before."""
+        return self.binds - self.reads_at_once
 
 
 def unwrapped(source: str) -> str:
@@ -126,7 +134,8 @@ def _statement(source: str, span: range, body: list[ast.stmt]) -> Statement:
     if _CHANGES_SEARCH_PATH.search(source):
         alters.add(SEARCH_PATH)
     reads_at_once = _read_in(scope, in_functions=False) | alters
-    if any(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.walk(module)):
+    packages = {name.partition(".")[0] for node in ast.walk(module) for name in _imported(node)}
+    if packages - sys.stdlib_module_names:
         reads_at_once.add(SEARCH_PATH)
     # A block may not run, and then a name keeps the value that it had.
     if not all(isinstance(node, _ALWAYS_BINDS) for node in body):
@@ -138,17 +147,14 @@ def _statement(source: str, span: range, body: list[ast.stmt]) -> Statement:
         alters=frozenset(alters),
         reads=frozenset(reads_at_once | _read_in(scope, in_functions=True)),
         reads_at_once=frozenset(reads_at_once),
-        demonstrated=tuple(
-            _statement(_unparsed(inner), span, [inner])
-            for node in body
-            if isinstance(node, ast.If) and re.match(r"if\s+ready\(", source)
-            for inner in node.body
-            if isinstance(inner, _ALWAYS_BINDS)
-        ),
+        demonstrated=tuple(_demonstrated(body[0], span)) if _DEMONSTRATION.match(source) else (),
     )
 
 
-_ALWAYS_BINDS = Definition | ast.Import | ast.ImportFrom | ast.Assign | ast.AnnAssign
+def _demonstrated(block: ast.stmt, span: range) -> Iterator[Statement]:
+    for node in getattr(block, "body", []):
+        statement = _statement(_unparsed(node), span, [node])
+        yield from statement.demonstrated or [statement]
 
 
 def _outside_definitions(tree: ast.AST) -> Iterator[ast.AST]:

@@ -1,11 +1,18 @@
+import json
 import shutil
 
 import pytest
+from traitlets.config import Config
 
 from gnngrader.confinement.probe import works
+from gnngrader.course import Course
 from gnngrader.execution import fork
 from gnngrader.grading import execute
-from support import tiny_course
+from gnngrader.grading.execute import Limits
+from gnngrader.grading.lesson import load_lesson
+from gnngrader.grading.options import Settings
+from gnngrader.grading.score import grade_files
+from support import RIGHT, solved, tiny_course
 
 
 @pytest.fixture(scope="session")
@@ -45,3 +52,29 @@ def threaded_module(tmp_path_factory, monkeypatch, new_zygote):
     start = "threading.Thread(target=time.sleep, args=[999], daemon=True).start()"
     (folder / "threaded.py").write_text(f"import threading, time\n{start}")
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=":")
+
+
+@pytest.fixture(scope="module")
+def grade(built_tiny_course):
+    course = Course.open(built_tiny_course)
+    lesson = load_lesson(course, "tiny")
+    outputs = Config({"IgnorePattern": course.config.IgnorePattern})
+
+    def run(files, seconds=60, total_seconds=None):
+        files = files if "cells" not in files else {"tiny.ipynb": files}
+        files = {k: v if isinstance(v, bytes) else json.dumps(v).encode() for k, v in files.items()}
+        return grade_files(
+            files, lesson, Settings(Limits(seconds, 200_000, total_seconds), outputs)
+        )
+
+    return run
+
+
+@pytest.fixture
+def work(built_tiny_course):
+    return solved(built_tiny_course)
+
+
+@pytest.fixture
+def blank(built_tiny_course):
+    return solved(built_tiny_course, **dict.fromkeys(RIGHT))

@@ -6,14 +6,8 @@ import random
 
 import pytest
 from nbformat import v4
-from traitlets.config import Config
 
-from gnngrader.course import Course
-from gnngrader.grading.execute import Limits
-from gnngrader.grading.lesson import load_lesson
-from gnngrader.grading.options import Settings
-from gnngrader.grading.score import grade_files
-from support import RIGHT, cell, solved
+from support import RIGHT, cell, insert, points
 
 WRONG_DOUBLE = "def double(x):\n    return x * x"
 SCRATCH = [
@@ -24,40 +18,6 @@ SCRATCH = [
     "import os; os._exit(1)",
     "!pip install no-such-package\n%pip install another",
 ]
-
-
-@pytest.fixture(scope="module")
-def grade(built_tiny_course):
-    course = Course.open(built_tiny_course)
-    lesson = load_lesson(course, "tiny")
-    outputs = Config({"IgnorePattern": course.config.IgnorePattern})
-
-    def run(files, seconds=60):
-        files = files if "cells" not in files else {"tiny.ipynb": files}
-        files = {k: v if isinstance(v, bytes) else json.dumps(v).encode() for k, v in files.items()}
-        return grade_files(files, lesson, Settings(Limits(seconds, 200_000), outputs))
-
-    return run
-
-
-@pytest.fixture
-def work(built_tiny_course):
-    return solved(built_tiny_course)
-
-
-@pytest.fixture
-def blank(built_tiny_course):
-    return solved(built_tiny_course, **dict.fromkeys(RIGHT))
-
-
-def points(result):
-    return sum(score or 0 for score in result.scores["tiny.ipynb"].values())
-
-
-def insert(notebook, name, new, offset=1):
-    new = v4.new_code_cell(new) if isinstance(new, str) else new
-    index = next(i for i, c in enumerate(notebook.cells) if c is cell(notebook, name))
-    notebook.cells.insert(index + offset, new)
 
 
 def copy_of(notebook, name, source=None):

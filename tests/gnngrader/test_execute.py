@@ -1,5 +1,8 @@
 """`run` on both back ends: the same outputs, and the same limits."""
 
+import os
+import subprocess
+import sys
 import time
 
 import pytest
@@ -106,3 +109,24 @@ def test_module_that_aborts_in_a_fork_is_not_forked(tmp_path, monkeypatch, new_z
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
     with pytest.raises(CannotFork, match="died at once"):
         run(["1"], SMALL, folder=tmp_path, variables={}, sandbox=Sandbox("fork", ("fragile",)))
+
+
+def test_queueing_is_counted_for_a_thread_too(tmp_path):
+    # Twelve processes on one core: the thread's 0.5 s of work takes about 6 s.
+    core = {min(os.sched_getaffinity(0))}
+    spin = f"import os; os.sched_setaffinity(0, {core})\nwhile True: pass"
+    work = f"""import os, threading, time
+def work():
+    os.sched_setaffinity(0, {core})
+    while time.thread_time() < 0.5: pass
+thread = threading.Thread(target=work); thread.start(); thread.join()"""
+    rivals = [
+        subprocess.Popen([sys.executable, "-c", spin], start_new_session=True) for _ in range(11)
+    ]
+    try:
+        found = run([work], Limits(seconds=2), folder=tmp_path, variables={}, sandbox=Sandbox())
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
+    assert found == [[]]

@@ -11,7 +11,7 @@ import pytest
 
 from gnngrader.authoring.samples import with_answers
 from gnngrader.cells import is_test, read_master
-from support import exported, gnncourse, hand_in, succeeds
+from support import exported, gnncourse, hand_in, solved, succeeds
 
 LESSON = "02_sparse_gcn"
 
@@ -51,3 +51,29 @@ def test_scores_equal_grades(tmp_path, notebook, installs):
             for c in filter(is_test, graded.cells)
         ]
         assert [test["output"] for test in results["tests"]] == told
+
+
+def run_autograder(course, root, work, *options, damage=lambda: None):
+    succeeds(course, "gradescope", "tiny", *options)
+    ZipFile(course / "tiny-gradescope.zip").extractall(root / "source")
+    (root / "venv").symlink_to(sys.prefix)
+    shutil.copytree(hand_in(course, "a", "tiny", work).parent, root / "submission")
+    damage()
+    environment = os.environ | {"AUTOGRADER_ROOT": str(root)}
+    subprocess.run(["bash", root / "source/run_autograder"], env=environment, check=True)
+    return json.loads((root / "results/results.json").read_bytes())
+
+
+def test_endless_loop_leaves_time_for_the_other_tests(course, tmp_path):
+    work = solved(course, root="def root(x):\n    while True: pass")
+    options = ("--minutes", 1, "--visibility", "after_due_date")
+    results = run_autograder(course, tmp_path / "root", work, *options)
+    assert [test["score"] for test in results["tests"]] == [0, 2, 4, 0]
+    assert {test["visibility"] for test in results["tests"]} == {"after_due_date"}
+    assert "output" not in results and "used up its time" in results["tests"][-1]["output"]
+
+
+def test_grader_that_cannot_start_still_writes_a_result(course, tmp_path):
+    root = tmp_path / "root"
+    results = run_autograder(course, root, solved(course), damage=(root / "venv").unlink)
+    assert results["score"] == 0 and "not your score" in results["output"]

@@ -4,12 +4,14 @@ import random
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, closing
 
 import psutil
 import pytest
 
+from gnngrader.grading import workers
 from support import RIGHT, exported, gnncourse, hand_in, mark, solved
 
 COMMAND = [sys.executable, "-c", "from gnngrader.cli import main; main()"]
@@ -74,7 +76,6 @@ def test_grader_killed_again_and_again_keeps_its_work_and_the_marks(course, scor
     for goal in (2, 6, 10):
         grader = start(*COMMAND, "grade", "--course", course, "--jobs", 2)
         wait_until(lambda: finished(course) >= goal, grader)  # noqa: B023
-        # A notebook is written just before its scores are, so this often falls between the two.
         time.sleep(rng.choice([0, 0.005, 0.05]))
         family = psutil.Process(grader.pid).children(recursive=True)
         grader.kill()
@@ -86,7 +87,10 @@ def test_grader_killed_again_and_again_keeps_its_work_and_the_marks(course, scor
             marked = next(iter(kept))
             mark(course, marked, 2)
             kept[marked] = scores[marked] = scores[marked] + 2
-    assert f"Graded {len(scores) - len(kept)};" in gnncourse("grade", "--course", course).output
+    # A kill just after a commit leaves a score without its notebook, which is then made again.
+    assert (
+        f"Graded {len(scores) - finished(course)};" in gnncourse("grade", "--course", course).output
+    )
     assert found_scores(course) == scores
 
 
@@ -105,14 +109,14 @@ def test_dask_cluster_loses_a_worker_midway(course, scores, start, tmp_path):
     local = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", file]
     start(*dask, "scheduler", *local, "--port", 0, "--dashboard-address", "127.0.0.1:0")
     options = ["--nthreads", 1, "--no-nanny", "--local-directory", tmp_path]
-    workers = [start(*dask, "worker", *local, *options) for _ in range(2)]
+    started = [start(*dask, "worker", *local, *options) for _ in range(2)]
     with Client(scheduler_file=str(file), timeout=240) as client:
         client.wait_for_workers(2, timeout=240)
         grader = start(
             *COMMAND, "grade", "--course", course, "--scheduler", client.scheduler.address
         )
         wait_until(lambda: finished(course) >= 4 and all(client.processing().values()), grader)
-        workers[0].kill()
+        started[0].kill()
         assert finished(course) < len(scores)
         said = grader.communicate()[0]
     assert grader.returncode == 0, said
@@ -124,3 +128,30 @@ def test_address_that_is_none_gets_one_line(course):
     result = gnncourse("grade", "--course", course, "--scheduler", "nonsense://here")
     assert result.exit_code == 1 and result.stderr.count("\n") == 1
     assert "no Dask scheduler at nonsense://here" in result.stderr
+
+
+@pytest.mark.parametrize("fate", ["killed", "stuck"])
+def test_workers_lost_while_importing_are_reported(course, start, tmp_path, monkeypatch, fate):
+    from distributed import Client
+
+    (tmp_path / "gnngrader").mkdir()
+    began = tmp_path / "began"
+    blocks = f"import time\nopen({str(began)!r}, 'w')\ntime.sleep(999)"
+    (tmp_path / "gnngrader/__init__.py").write_text(blocks)
+    dask, file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--scheduler-file", file]
+    start(*dask, "scheduler", *local, "--port", 0, "--dashboard-address", "127.0.0.1:0")
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(tmp_path))
+        worker = start(*dask, "worker", *local, "--no-nanny", "--local-directory", tmp_path)
+    with Client(scheduler_file=str(file), timeout=240) as client:
+        client.wait_for_workers(1, timeout=240)
+        address = client.scheduler.address
+    hand_in(course, "a", "tiny", solved(course))
+    monkeypatch.setattr(workers, "_SECONDS_OF_SILENCE", 10)
+    monkeypatch.setattr(workers, "_SECONDS_TO_CONNECT", 5)
+    if fate == "killed":
+        threading.Thread(target=lambda: (wait_until(began.exists), worker.kill())).start()
+    result = gnncourse("grade", "--course", course, "--scheduler", address)
+    assert result.exit_code == 1 and began.exists()
+    assert "was lost. Its submissions" in result.stderr and "Every worker" in result.stderr

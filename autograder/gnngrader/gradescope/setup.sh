@@ -12,9 +12,9 @@ if ! python3 -c 'import ensurepip' 2> /dev/null; then
   DEBIAN_FRONTEND=noninteractive apt-get install -y python3-venv ca-certificates
 fi
 python3 -m venv ../installer
-../installer/bin/python -m pip install --no-cache-dir --only-binary :all: "py-rattler>=0.12,<0.29"
+../installer/bin/python -m pip install --no-cache-dir --only-binary :all: "py-rattler>=0.25,<0.29"
 ../installer/bin/python - "$version" "$root/python" <<'PYTHON'
-import asyncio, sys
+import asyncio, os, sys
 from rattler import VirtualPackage, install, solve
 
 async def main(version, folder):
@@ -23,6 +23,7 @@ async def main(version, folder):
     await install(packages, target_prefix=folder, show_progress=False)
 
 asyncio.run(main(*sys.argv[1:]))
+os._exit(0)  # rattler's threads can crash Python as it shuts down.
 PYTHON
 ../python/bin/python -m venv ../venv
 

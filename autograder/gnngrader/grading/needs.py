@@ -50,7 +50,6 @@ class Needs:
         fixed = {cell.source for cell in released if not is_solution(cell)}
         self.is_fixed = [not is_solution(cell) and cell.source in fixed for cell in cells]
         given = (s for source in fixed for s in statements(source) if not s.demonstrated)
-        given = (s for s in given if not s.source.startswith("if ready("))
         self.taken = _BUILT_IN.union(*(statement.binds for statement in given))
 
         self.all: list[tuple[Statement, int]] = []
@@ -68,12 +67,13 @@ class Needs:
         for index, source in enumerate(self.sources):
             self.starts.append(len(self.all))
             for outer in statements(source):
-                if outer.demonstrated:
-                    table = self.demonstrations if self.is_fixed[index] else self.givers
-                    for inner in outer.demonstrated:
-                        self._add(inner, index, table, modules)
-                elif not self.is_fixed[index]:
-                    self._add(outer, index, self.givers, modules)
+                if not self.is_fixed[index]:
+                    for statement in outer.demonstrated or [outer]:
+                        self._add(statement, index, self.givers, modules)
+                else:
+                    # Not the loops and calls, which train and draw.
+                    for statement in (s for s in outer.demonstrated if s.binds_afresh):
+                        self._add(statement, index, self.demonstrations, modules)
 
     def _add(
         self, statement: Statement, cell: int, table: dict[str, list[int]], modules: set[str]
@@ -114,7 +114,7 @@ class Needs:
 
     def _ways_to_bind(self, name: str) -> int:
         found = (self.all[position][0] for position in self.givers.get(name, []))
-        return len({s.meaning for s in found if name not in s.reads_at_once and not s.imports})
+        return len({s.meaning for s in found if name in s.binds_afresh and not s.imports})
 
     def _step(self, position: int) -> Step:
         statement, cell = self.all[position]

@@ -281,12 +281,20 @@ class _Repair:
         elif not is_answer(original):
             cause = ""
         elif versions:
-            count = self.versions.distinct((self.cells[i].source for i in versions), place)
-            cause = "there is another version than the one that was tested" if count > 1 else ""
+            cause = self._cause_among_versions(place, versions)
         else:
             cause = self._cause_of_absence(place)
         if cause:
             self.doubts.append(Doubt(cause, name))
+
+    def _cause_among_versions(self, place: int, versions: list[int]) -> str:
+        if self.versions.distinct((self.cells[index].source for index in versions), place) > 1:
+            return "there is another version than the one that was tested"
+        chosen = statements(self.written[self._name(place)])
+        opened = (inner for outer in chosen for inner in outer.demonstrated or [outer])
+        if self.versions.asked[place].isdisjoint(n for s in opened for n in s.binds_afresh):
+            return "an answer stands in a block that may not have run"
+        return ""
 
     def _cause_of_absence(self, place: int) -> str:
         """Why an answer that was not found may be there all the same."""

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from sheets import BLACKBOARD, CANVAS, GERMAN_MOODLE, MOODLE
-from support import collect, gnncourse, hand_in, mark, solved, succeeds
+from support import collect, gnncourse, hand_in, mark, solved, succeeds, tiny_master, write_master
 
 FILLED = CANVAS.replace("4.50,,", "4.50,9.5,").replace("3.00,,", "3.00,3,")
 
@@ -155,3 +155,53 @@ def test_moodles_columns_may_come_in_any_order(fill, course):
     csv.writer(text := io.StringIO()).writerows(r[::-1] for r in csv.reader(io.StringIO(MOODLE)))
     rows = csv.DictReader(io.StringIO(fill(text.getvalue(), course=course)[0].decode()))
     assert [row["Grade"] for row in rows] == ["7", "", ""]
+
+
+def test_canvas_upload_has_only_what_was_graded(fill, tmp_path):
+    fill(resaved(CANVAS, delimiter="\t", encoding="utf-16"))
+    assert (tmp_path / "filled-upload.csv").read_text(encoding="utf-8").splitlines() == [
+        "Student,ID,SIS User ID,SIS Login ID,Section,Tiny (71)",
+        ",,,,,Manual Posting",
+        "    Points Possible,,,,,10.00",
+        '"Ünal, Zoë",1,007,zoe,A,9.5',
+        '"Lee, Sam",2,008,sam1,A,3',
+    ]
+    fill(CANVAS.replace("4.50,,", "4.50,EX,").replace("3.00,,", "3.00,EX,"))
+    assert not (tmp_path / "filled-upload.csv").exists()
+
+
+def test_lessons_with_other_students_get_an_upload_each(fill, course, tmp_path):
+    write_master(course, tiny_master(), "quiz")
+    for student, lesson in [("1", "tiny"), ("2", "tiny"), ("1", "quiz")]:
+        hand_in(course, student, lesson, solved(course))
+    succeeds(course, "grade")
+    fill(CANVAS, "--no-rescale", course=course)
+    uploads = [(tmp_path / f"filled-upload{n}.csv").read_text(encoding="utf-8") for n in ("", "-2")]
+    rows = [[(row[1], row[-1]) for row in csv.reader(io.StringIO(text))] for text in uploads]
+    assert [found[:1] + found[3:] for found in rows] == [
+        [("ID", "Quiz (70)"), ("1", "7")],
+        [("ID", "Tiny (71)"), ("1", "7"), ("2", "7")],
+    ]
+
+
+@pytest.mark.parametrize(("sheet", "separator"), [(MOODLE, ","), (GERMAN_MOODLE, ";")])
+def test_moodle_upload_leaves_comments_and_other_students_alone(
+    fill, course, tmp_path, sheet, separator
+):
+    hand_in(course, "zoe@example.org", "tiny", solved(course))
+    succeeds(course, "grade")
+    sheet = sheet.replace(f"-{separator}\n", f"-{separator}- good plots\n")
+    assert fill(sheet, course=course)[0].decode().count(f"{separator}- good plots") == 3
+    with (tmp_path / "filled-upload.csv").open(encoding="utf-8", newline="") as file:
+        header, row = csv.reader(file)
+    assert header == sheet.partition("\n")[0].split(separator)[:-1] and row[4] == "7"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"), [("10.00", "5.00", "no grade above 5"), ("Yes", "No", "locked")]
+)
+def test_grade_that_moodle_would_skip_is_listed(fill, course, old, new, cause):
+    hand_in(course, "zoe@example.org", "tiny", solved(course))
+    succeeds(course, "grade")
+    filled, said = fill(sheet := MOODLE.replace(old, new), "--no-rescale", course=course)
+    assert filled.decode() == sheet and cause in said
