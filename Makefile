@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: lab install test test-slow lint build check-build calibrate benchmark data site
+.PHONY: lab install test test-slow lint build check-build bench benchmark data site
 
 lab: $(INSTALLED)  ## Open JupyterLab on your own copy of the lessons
 	$(BIN)/gnncourse lab $(ARGS)
@@ -30,7 +30,12 @@ test-slow: $(INSTALLED)-dev  ## The tests that `make test` leaves out
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
 	$(BIN)/mypy
+	@# One run for each lesson, since they all name their modules alike.
+	set -e; for lesson in $(notdir $(wildcard source/*)); do \
+		$(BIN)/mypy source/$$lesson/*.py autograder/lessons/$$lesson/*.py; done
+	$(BIN)/mypy autograder/gnngrader/authoring/template/*.py
 
 build: $(INSTALLED)-dev  ## Regenerate release/ and solutions/
 	$(BIN)/gnncourse build $(LESSONS)
@@ -38,8 +43,8 @@ build: $(INSTALLED)-dev  ## Regenerate release/ and solutions/
 check-build: $(INSTALLED)
 	$(BIN)/gnncourse build --check $(LESSONS)
 
-calibrate: $(INSTALLED)  ## Run the hidden checks and thresholds over 20 seeds
-	$(BIN)/python scripts/calibrate.py $(LESSONS)
+bench: $(INSTALLED)  ## Run the hidden checks and thresholds over 20 seeds
+	$(BIN)/gnncourse bench --seeds 20 $(LESSONS)
 
 benchmark: $(INSTALLED)-dev  ## NAME=lessons, grading, week, transformer_epoch or million_nodes
 	$(BIN)/python benchmarks/$(or $(NAME),lessons).py $(LESSONS) $(ARGS)

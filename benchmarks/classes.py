@@ -13,9 +13,9 @@ import nbformat
 import psutil
 
 from gnngrader.authoring.samples import mixed_answers, with_answers
-from gnngrader.cells import read_master
-from gnngrader.course import Course
-from gnngrader.scaffold import init_course
+from gnngrader.authoring.scaffold import init_course
+from gnngrader.core.cells import read_master
+from gnngrader.core.course import Course
 
 OURS = [sys.executable, "-c", "from gnngrader.cli import main; main()"]
 STOCK = [sys.executable, "-m", "nbgrader"]

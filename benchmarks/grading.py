@@ -10,8 +10,8 @@ import nbformat
 from nbformat import v4
 
 from classes import OURS, STOCK, make_class, timed
-from gnngrader.cells import read_master
-from gnngrader.course import Course
+from gnngrader.core.cells import read_master
+from gnngrader.core.course import Course
 
 LESSON = "02_sparse_gcn"
 

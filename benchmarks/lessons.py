@@ -15,8 +15,9 @@ from pathlib import Path
 import psutil
 
 from gnngrader.authoring.solutions import executed_solution
-from gnngrader.course import Course
-from gnngrader.grading.execute import Limits, run
+from gnngrader.core.course import Course
+from gnngrader.sandbox.limits import Limits
+from gnngrader.sandbox.run import run
 
 
 def measure(work: Callable[[], object]) -> tuple[float, float]:

@@ -23,8 +23,8 @@ import torch
 from torch_geometric.data import Data
 from torch_geometric.utils import degree
 
-from gnngrader.authoring.bench import define_answers
-from gnngrader.cells import read_master
+from gnngrader.authoring.in_process import define_answers
+from gnngrader.core.cells import read_master
 
 MASTER = Path(__file__).parents[1] / "source" / "10_subgraphs" / "10_subgraphs.ipynb"
 CLASSES = 10

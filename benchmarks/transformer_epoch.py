@@ -23,8 +23,8 @@ from torch_geometric.nn import global_mean_pool
 from torch_geometric.utils import dense_to_sparse, scatter, softmax, to_dense_adj
 
 from gnncourse import data
-from gnngrader.authoring.bench import define_answers
-from gnngrader.cells import read_master
+from gnngrader.authoring.in_process import define_answers
+from gnngrader.core.cells import read_master
 
 NAME = "08_positional_encodings"
 MASTER = Path(__file__).parents[1] / "source" / NAME / f"{NAME}.ipynb"

@@ -16,10 +16,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import nbformat
 
 from classes import OURS, STOCK, make_class, submissions, timed
-from gnngrader.cells import answers, is_written
-from gnngrader.course import Course
+from gnngrader.authoring.scaffold import init_course
+from gnngrader.core.cells import answers, is_written
+from gnngrader.core.course import Course
 from gnngrader.gradebook.export import class_rows
-from gnngrader.scaffold import init_course
 
 LESSON = "02_sparse_gcn"
 

@@ -1,7 +1,7 @@
 """The helper for the gnncourse notebooks: checks, hints, data, plots and a training loop."""
 
 from gnncourse import data, generators, plots
-from gnncourse._checks.notebook import check, hint, ready
 from gnncourse._training import train
+from gnncourse.testing._notebook import check, hint, ready
 
 __all__ = ["check", "data", "generators", "hint", "plots", "ready", "train"]

@@ -11,7 +11,7 @@ from jinja2 import Template
 from lesson_page import lesson_page
 from sphinx.cmd.build import build_main
 
-from gnngrader.course import Course
+from gnngrader.core.course import Course
 from gnngrader.errors import CourseError
 
 HERE = Path(__file__).resolve().parent

@@ -5,10 +5,10 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from nbformat import NotebookNode
 
-from gnngrader.cells import is_answer, is_test, is_written, read_master
-from gnngrader.course import Course
+from gnngrader.core.cells import is_answer, is_test, is_written, read_master
+from gnngrader.core.course import Course
 from gnngrader.errors import CourseError
-from gnngrader.handout.colab import INSTALL_ID, LINK_ID
+from gnngrader.hooks.colab import INSTALL_ID, LINK_ID
 
 _DESCRIPTION = "*Figure:"
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from gnngrader.execution.watchdog import kill_descendants
+from gnngrader.sandbox.watchdog import kill_descendants
 
 TOKEN = "only-for-this-test"
 PATIENCE_MS = 90_000

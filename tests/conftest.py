@@ -3,8 +3,8 @@ from pathlib import Path
 import matplotlib
 import pytest
 
-from gnngrader.authoring.bench import define_answers
-from gnngrader.cells import read_master
+from gnngrader.authoring.in_process import define_answers
+from gnngrader.core.cells import read_master
 
 matplotlib.use("Agg")
 ROOT = Path(__file__).parents[1]

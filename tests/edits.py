@@ -10,7 +10,7 @@ from nbformat import NotebookNode, v4
 from nbgrader.utils import is_solution
 
 from gnngrader.authoring.samples import with_answers
-from gnngrader.cells import answers, grade_id, is_written
+from gnngrader.core.cells import answers, grade_id, is_written
 
 PROSE = "A model-written answer, which is long enough to count as a sentence."
 SCRATCH = [

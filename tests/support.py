@@ -12,10 +12,10 @@ import nbformat
 from click.testing import CliRunner
 from nbformat import v4
 
-from gnngrader.cells import grade_id, read_master
 from gnngrader.cli import main
-from gnngrader.course import Course
-from gnngrader.settings import CONFIG_FILE, CONFIG_TEXT
+from gnngrader.core.cells import grade_id, read_master
+from gnngrader.core.config import CONFIG_FILE, CONFIG_TEXT
+from gnngrader.core.course import Course
 
 RIGHT = {
     "root": "def root(x):\n    return math.sqrt(x)",
@@ -63,6 +63,13 @@ def scores_under_each_grader(course, lesson, backends=("fork",)):
                 for grade in notebook.grades
             }
     return found
+
+
+def lesson_file(lesson, name):
+    """One of a packaged lesson's Python files, as a module."""
+    from gnncourse.testing._registry import load
+
+    return load(getattr(Course.packaged().halves(lesson), name)).module
 
 
 def hand_in(course, student, lesson, notebook, name=None):

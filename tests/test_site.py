@@ -16,9 +16,9 @@ from nbformat import v4
 from browser import browser_page
 from gnngrader.authoring.build import write_release
 from gnngrader.authoring.solutions import solution_text
-from gnngrader.cells import is_answer, is_written
-from gnngrader.course import Course
-from gnngrader.settings import CONFIG_FILE, CONFIG_TEXT
+from gnngrader.core.cells import is_answer, is_written
+from gnngrader.core.config import CONFIG_FILE, CONFIG_TEXT
+from gnngrader.core.course import Course
 from support import cell, tiny_master, write_master
 
 pytest.importorskip("myst_nb", reason="`make site` installs the site's tools")

@@ -2,7 +2,7 @@
 
 import sys
 
-from gnngrader.settings import configure
+from gnngrader.core.config import configure
 
 __all__ = ["check", "configure"]
 
@@ -10,6 +10,6 @@ __all__ = ["check", "configure"]
 def check(name: str, part: str = "") -> None:
     """Run an exercise's hidden check on the calling notebook's answer, and raise if it fails."""
     # Imported here so that commands which run no check do not wait for torch.
-    from gnngrader.checks.registry import run_hidden
+    from gnngrader.testing._running import run_hidden
 
     run_hidden(name, part, sys._getframe(1).f_globals)

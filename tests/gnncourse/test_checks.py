@@ -4,9 +4,9 @@ import pytest
 import torch
 
 import gnncourse
-from gnncourse._checks import Diagnosis, call, expect_close, expect_edges
-from gnncourse._checks.diagnosis import CheckFailed
-from gnngrader.cells import answers
+from gnncourse.testing import Diagnosis, call, expect_close, expect_edges
+from gnncourse.testing._verdict import CheckFailed
+from gnngrader.core.cells import answers
 
 CHECK = 'gnncourse.check("scatter_sum")'
 

@@ -4,14 +4,14 @@ import shutil
 import pytest
 from traitlets.config import Config
 
-from gnngrader.confinement.probe import works
-from gnngrader.course import Course
-from gnngrader.execution import fork
-from gnngrader.grading import execute
-from gnngrader.grading.execute import Limits
+from gnngrader.core.course import Course
 from gnngrader.grading.lesson import load_lesson
-from gnngrader.grading.options import Settings
 from gnngrader.grading.score import grade_files
+from gnngrader.grading.settings import Settings
+from gnngrader.sandbox import fork
+from gnngrader.sandbox import run as execute
+from gnngrader.sandbox.confinement.probe import works
+from gnngrader.sandbox.limits import Limits
 from support import RIGHT, solved, tiny_course
 
 

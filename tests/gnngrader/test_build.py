@@ -2,7 +2,7 @@ import pytest
 from nbformat import v4
 
 from gnngrader.authoring.rules import broken_rules
-from gnngrader.cells import read_master
+from gnngrader.core.cells import read_master
 from support import cell, gnncourse, nbgrader, tiny_master, write_master
 
 
@@ -48,8 +48,6 @@ def test_check_ignores_outputs_but_not_sources_or_metadata(course):
         ("root_test", "root(9) == 3", "must not end in a value"),
         ("root_test", "# later", "empty test"),
         ("root_test", "assert (", "not valid Python"),
-        ("root_test", 'gnncourse.check("no_such_exercise")', "has no check"),
-        ("root_test", "### BEGIN HIDDEN TESTS\nassert 1\n### END HIDDEN TESTS", "hidden region"),
         ("root", "def other():\n    ### BEGIN SOLUTION\n    pass", "named as its id"),
         ("root", "def root(x):\n    return x", "needs a solution region"),
     ],

@@ -1,7 +1,7 @@
 import pytest
 
-from gnngrader.course import Course
-from gnngrader.seeds import SECRET_FILE, lesson_seed
+from gnngrader.core.course import Course
+from gnngrader.core.seeds import SECRET_FILE, lesson_seed
 from support import gnncourse
 
 

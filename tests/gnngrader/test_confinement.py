@@ -4,16 +4,14 @@ import socket
 import sys
 import uuid
 from dataclasses import replace
-from pathlib import Path
 
 import psutil
 import pytest
 
-import gnngrader
-from gnngrader.confinement import probe
-from gnngrader.course import Course
-from gnngrader.grading.execute import run
-from gnngrader.grading.options import Settings
+from gnngrader.core.course import Course
+from gnngrader.grading.settings import Settings
+from gnngrader.sandbox.confinement import probe
+from gnngrader.sandbox.run import run
 from support import cell, exported, gnncourse, hand_in, solved
 
 
@@ -51,7 +49,7 @@ def test_answers_grades_and_other_work_are_out_of_reach(
         *(course / name for name in ("gradebook.db", ".gnncourse-secret", ".git/HEAD")),
         *(course / name / "tiny/tiny.ipynb" for name in ("source", "solutions")),
         *(root / name / "00_graphs/00_graphs.ipynb" for name in ("source", "solutions")),
-        Path(gnngrader.__file__).parent / "samples/00_graphs.toml",
+        root / "autograder/lessons/00_graphs/bench.toml",
     ]
     writes = [f"open({str(p)!r}, 'a')" for p in (course / "gradebook.db", tmp_path / "data.txt")]
     allowed = [reads(tmp_path / "data.txt"), "open('mine', 'w')", "import numpy, gnngrader"]

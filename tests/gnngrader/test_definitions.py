@@ -7,10 +7,10 @@ import sys
 import pytest
 from nbformat import v4
 
-from gnngrader.cells import read_master
-from gnngrader.grading import collect
+from gnngrader.core.cells import read_master
 from gnngrader.grading.needs import Needs
-from gnngrader.grading.repair import repair
+from gnngrader.submissions import reading as collect
+from gnngrader.submissions.repair import repair
 from support import RIGHT, cell, flags, insert, points
 
 HELPED = "def double(x):\n    return twice(x)"
@@ -142,6 +142,8 @@ def test_answers_imported_from_a_module_beat_their_stubs(grade, blank):
         (None, v4.new_markdown_cell(f"```python\n{RIGHT['double']}\n```"), "could not follow"),
         (None, v4.new_code_cell(f"{HELPER}\ndouble = twice"), "could not follow"),
         (f"def twice(x):\n    return 0\n{HELPED}", v4.new_code_cell(HELPER), "versions of twice"),
+        ("def double(x):\n    return 0", v4.new_code_cell("double = abs"), "another version"),
+        ("K = [3]\ndef double(x):\n    return K[0] * x", v4.new_code_cell("K[0] = 2"), "of K"),
         ("if 'colab' in dir():\n    def double(x):\n        return 2 * x", None, "in a block"),
     ],
 )
@@ -151,6 +153,24 @@ def test_points_that_may_be_lost_unfairly_are_flagged(grade, work, blank, answer
     result = grade(work)
     (flag,) = flags(result)
     assert points(result) == 3 and cause in flag and flag.endswith("double")
+
+
+def test_constant_in_the_answers_cell_beats_a_scratch_loop(grade, work):
+    cell(work, "double").source = "k = 2\ndef double(x):\n    return k * x"
+    insert(work, "double", "for k in range(9):\n    pass")
+    assert points(grade(work)) == 7
+
+
+@pytest.mark.parametrize("change", ["last = K.pop()", "(lambda items: items.pop())(K)"])
+def test_mistake_in_the_answers_own_cell_is_not_repaired_away(grade, work, change):
+    cell(work, "double").source = f"K = [3, 2]\n{change}\ndef double(x):\n    return K[-1] * x"
+    insert(work, "double", "print(1)")
+    assert points(grade(work)) == 3
+
+
+def test_formula_alone_below_the_summary_is_shown_to_the_marker(grade, work):
+    work.cells.append(v4.new_markdown_cell("$a^2 + b^2 = c^2$"))
+    assert grade(work).scores["tiny.ipynb"]["why"] is None
 
 
 def test_deleted_helper_is_told_from_a_typing_error_by_the_saved_output(grade, work):
@@ -171,6 +191,8 @@ def test_another_version_is_no_concern_when_the_tested_one_passes(grade, work):
     [
         (v4.new_code_cell(f"# {ANSWER}"), False),
         (v4.new_code_cell(f'print("{ANSWER}")'), False),
+        (v4.new_code_cell(f'answer = (\n    "{ANSWER}"\n)'), False),
+        (v4.new_code_cell(f"x = 1  # {ANSWER}"), False),
         (v4.new_raw_cell(ANSWER), False),
         (v4.new_markdown_cell(ANSWER), True),
     ],
@@ -190,7 +212,10 @@ def test_written_answer_typed_into_the_question_is_shown_to_the_marker(grade, wo
 def test_prose_elsewhere_is_flagged_only_beside_a_blank_answer(grade, work):
     insert(work, "setup", v4.new_markdown_cell("Name: A. Student"))
     insert(work, "setup", "# print(root(9), length(3, 4), double(2), root(4), root(1))")
+    insert(work, "setup", v4.new_markdown_cell("Name: Ada King Lovelace, student number 123"))
+    insert(work, "setup", "# let me try this on a few values")
     assert flags(grade(work)) == []
+    assert "text.html" in flags(grade({"tiny.ipynb": work, "text.html": b"<p>"}))[0]
     assert "answer.pdf" in flags(grade({"tiny.ipynb": work, "answer.pdf": b"%PDF"}))[0]
     insert(work, "setup", v4.new_markdown_cell(ANSWER))
     assert flags(grade(work))[0].endswith("blank question: why")

@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from nbformat import v4
 
 from support import gnncourse, hand_in, solved, succeeds, tagged, tiny_master, write_master
@@ -14,7 +13,6 @@ def test_links_lead_somewhere(root):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
 
 
-@pytest.mark.slow
 def test_the_guides_own_exercise_is_diagnosed(root, course):
     guide = (root / "docs/instructor.md").read_text(encoding="utf-8")
     answer, test = re.findall(r"```python\n(.*?)```", guide, re.S)
@@ -24,6 +22,8 @@ def test_the_guides_own_exercise_is_diagnosed(root, course):
     master.cells += [tagged(test, "in_degrees_test", points=2)]
     write_master(course, master)
     assert gnncourse("build", "--course", course).exit_code == 0
+    assert gnncourse("build", "--check", "--course", course).exit_code == 0
+    assert "No answer was misjudged" in succeeds(course, "bench").output
     wrong = "def in_degrees(e, n):\n    return torch.bincount(e[0], minlength=n)"
     for student in "ab":
         hand_in(course, student, "tiny", solved(course, in_degrees=wrong))

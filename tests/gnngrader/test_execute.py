@@ -7,8 +7,9 @@ import time
 
 import pytest
 
-from gnngrader.execution.fork import CannotFork
-from gnngrader.grading.execute import Limits, Sandbox, run
+from gnngrader.sandbox.fork import CannotFork
+from gnngrader.sandbox.limits import Limits
+from gnngrader.sandbox.run import Sandbox, run
 
 SMALL = Limits(seconds=30, output_characters=200_000, memory_mb=1500, file_mb=5, disk_mb=20)
 
@@ -93,7 +94,7 @@ def test_endless_cell_keeps_what_it_defined_unless_it_resists(execute):
 
 def test_time_spent_queueing_for_a_core_is_not_charged(tmp_path, monkeypatch):
     # Stands in for a machine so busy that the cell queues for nine tenths of the time.
-    queueing = "gnngrader.execution.watchdog._seconds_queueing"
+    queueing = "gnngrader.sandbox.watchdog._seconds_queueing"
     monkeypatch.setattr(queueing, lambda pid: 0.3 * time.monotonic())
     cells = ["import time; time.sleep(3)"]
     assert run(cells, Limits(seconds=2), folder=tmp_path, variables={}, sandbox=Sandbox()) == [[]]

@@ -9,10 +9,10 @@ import psutil
 import pytest
 from bs4 import BeautifulSoup
 
-from gnngrader.cells import read_master
-from gnngrader.confinement import probe
-from gnngrader.execution import watchdog
+from gnngrader.core.cells import read_master
 from gnngrader.gradebook import record
+from gnngrader.sandbox import watchdog
+from gnngrader.sandbox.confinement import probe
 from support import (
     cell,
     collect,

@@ -6,8 +6,8 @@ import nbformat
 import pytest
 
 from browser import browser_page, jupyter_server, log_in
-from gnngrader.cells import answers, read_master
-from gnngrader.course import Course
+from gnngrader.core.cells import answers, read_master
+from gnngrader.core.course import Course
 from support import (
     cell,
     exercise,

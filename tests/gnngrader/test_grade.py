@@ -2,8 +2,8 @@
 
 import pytest
 
-from gnngrader.course import Course
-from gnngrader.grading import collect
+from gnngrader.core.course import Course
+from gnngrader.submissions import reading as collect
 from support import (
     RIGHT,
     cell,

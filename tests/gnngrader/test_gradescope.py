@@ -10,7 +10,7 @@ from zipfile import ZipFile
 import pytest
 
 from gnngrader.authoring.samples import with_answers
-from gnngrader.cells import is_test, read_master
+from gnngrader.core.cells import is_test, read_master
 from support import exported, gnncourse, hand_in, solved, succeeds
 
 LESSON = "02_sparse_gcn"

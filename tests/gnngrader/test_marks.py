@@ -6,7 +6,7 @@ import shutil
 import pytest
 from nbformat import v4
 
-from gnngrader.course import Course
+from gnngrader.core.course import Course
 from gnngrader.gradebook import tables
 from sheets import CANVAS, GERMAN_MOODLE, MOODLE
 from support import (
@@ -109,6 +109,29 @@ def test_changed_answer_is_reopened_kept_on_record_and_can_be_confirmed(course, 
     succeeds(course, "grade", "--force")
     assert outcome(course) == ("10", "graded")
     assert [(r.mark, r.comment) for r in reopened(course)] == [(3, "Nearly.")]
+
+
+@pytest.mark.parametrize("answer", ["See the PDF.", None])
+def test_mark_reopens_with_a_document_beside_the_notebook(course, answer):
+    (path := course / "submitted/a/tiny/my proof.pdf").parent.mkdir(parents=True)
+    path.write_text("A proof.")
+    graded(course, solved(course, why=answer))
+    mark(course, "a", 3)
+    path.write_text("Another.")
+    succeeds(course, "grade")
+    assert outcome(course) == ("7", "needs_marking")
+
+
+def test_override_reopens_with_a_helper(course):
+    def work(body):
+        notebook = solved(course, double="def double(x):\n    return twice(x)")
+        insert(notebook, "setup", f"def twice(x):\n    return {body}")
+        return notebook
+
+    graded(course, work("2 * x + 0.1"))
+    mark(course, "a", 3.5, name="double_test")
+    graded(course, work("None"))
+    assert outcome(course) == ("3", "needs_marking")
 
 
 def test_mark_stays_through_new_code_new_prose_in_the_master_and_an_unreadable_upload(course):

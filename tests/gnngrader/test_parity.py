@@ -4,7 +4,7 @@ import copy
 
 import nbformat
 
-from gnngrader.cells import read_master
+from gnngrader.core.cells import read_master
 from support import cell, hand_in, nbgrader, scores_under_each_grader, tagged
 
 PARTIAL = "sum(squares(n) == [i * i for i in range(1, n + 1)] for n in (1, 2, 3, 4)) * 0.75"

@@ -5,8 +5,8 @@ import torch
 from torch_geometric.data import Data
 from torch_geometric.nn import global_add_pool
 
-from gnncourse._checks import Diagnosis
-from gnngrader import checks
+from gnncourse.testing import Diagnosis
+from gnngrader import testing as checks
 
 EDGES = torch.tensor([[0, 1, 2], [1, 2, 3]])
 X = checks.Draw(0).floats(5, 3)

@@ -1,6 +1,5 @@
 import csv
 import http.server
-import importlib
 import inspect
 import pickle
 import shutil
@@ -21,16 +20,16 @@ from nbformat import v4
 from torch_geometric.data import Data
 from torch_geometric.datasets import ZINC, Planetoid
 
-from gnngrader.course import Course
 from gnngrader.errors import CourseError
-from gnngrader.reproduce import datasets, experiments, fingerprint, grid
+from gnngrader.reproduce import datasets, fingerprint, grid
 from gnngrader.reproduce.experiment import Run
-from gnngrader.reproduce.experiments import l01_dense_gcn, l04_gat
 from gnngrader.reproduce.regression import at_best_epoch
 from gnngrader.reproduce.results import Results
 from gnngrader.reproduce.standard_split import Scores
 from gnngrader.reproduce.words import drop_words, row_normalised
-from support import gnncourse, write_master
+from support import gnncourse, lesson_file, write_master
+
+l01_dense_gcn, l04_gat = (lesson_file(n, "experiment") for n in ("01_dense_gcn", "04_gat"))
 
 TOY = """
 import click, torch
@@ -73,14 +72,13 @@ def offline_in_a_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def toy(tmp_path, monkeypatch):
     """The module of lesson 99, whose runs take no time and are listed in its CALLS."""
-    (tmp_path / "l99_toy.py").write_text(TOY)
+    (folder := tmp_path / "autograder/lessons/99_toy").mkdir(parents=True)
+    (folder / "experiment.py").write_text(f"# {tmp_path}\n{TOY}")
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "value").write_text("1")
     write_lesson(BASE)
-    monkeypatch.setattr(experiments, "__path__", [str(tmp_path)])
-    monkeypatch.setattr(Course, "packaged_root", lambda: tmp_path)
-    yield importlib.import_module(f"{experiments.__name__}.l99_toy")
-    del sys.modules[f"{experiments.__name__}.l99_toy"]
+    monkeypatch.setattr("gnngrader.core.course.packaged_root", lambda: tmp_path)
+    return lesson_file("99_toy", "experiment")
 
 
 def write_lesson(*cells):

@@ -4,7 +4,7 @@ import pytest
 from nbformat import v4
 from nbgrader.utils import determine_grade
 
-from gnngrader.cells import read_master
+from gnngrader.core.cells import read_master
 from support import RIGHT, cell, exported, gnncourse, hand_in, solved, tiny_master, write_master
 
 WRONG_ROOT = "def root(x):\n    return x / 2"

@@ -1,4 +1,4 @@
-from gnngrader.seeds import SEED_VARIABLE, create_secret, lesson_seed
+from gnngrader.core.seeds import SEED_VARIABLE, create_secret, lesson_seed
 from support import cell, exported, gnncourse, hand_in, nbgrader, solved, tiny_master, write_master
 
 

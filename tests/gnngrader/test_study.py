@@ -6,8 +6,8 @@ import nbformat
 import pytest
 from nbformat import v4
 
-from gnngrader import doctor
-from gnngrader.cells import read_master
+from gnngrader.core.cells import read_master
+from gnngrader.study import doctor
 from support import RIGHT, cell, gnncourse, solved, succeeds, tiny_master, write_master
 
 

@@ -10,11 +10,11 @@ import pytest
 from nbgrader.apps.api import NbGraderAPI
 from sqlalchemy.orm import Session
 
-from gnngrader.cells import read_master
-from gnngrader.course import Course
-from gnngrader.formgrader import Buttons
+from gnngrader.core.cells import read_master
+from gnngrader.core.course import Course
+from gnngrader.gradebook import pipeline
 from gnngrader.gradebook.export import class_rows
-from gnngrader.grading import pipeline
+from gnngrader.hooks.formgrader import Buttons
 from support import RIGHT, cell, collect, mark, set_points, solved, succeeds
 
 STUDENTS = ("ada", "bo")

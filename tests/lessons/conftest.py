@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import matplotlib.pyplot as plt
 import pytest
 
-from gnncourse._checks.isolation import isolated
+from gnncourse.testing._isolation import isolated
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ from torch.func import functional_call
 from torch_geometric.nn import DenseGCNConv, GCNConv
 
 from gnncourse import data, generators
-from gnngrader.checks import dense
+from gnngrader.testing import dense
 
 
 def output_and_gradients(layer, structure):

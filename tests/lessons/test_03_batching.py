@@ -9,7 +9,7 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_dense_adj
 
 from gnncourse import data, generators
-from gnncourse._checks.isolation import isolated
+from gnncourse.testing._isolation import isolated
 
 
 @pytest.fixture(scope="module")

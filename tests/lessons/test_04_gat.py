@@ -9,7 +9,7 @@ from torch.func import functional_call
 from torch_geometric.nn import GATConv
 
 from gnncourse import data, generators, train
-from gnngrader.authoring.bench import define_answers, failure
+from gnngrader.authoring.in_process import define_answers, failure
 from gnngrader.authoring.samples import load_samples, with_answers
 
 

@@ -10,9 +10,10 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.nn import GATConv, LayerNorm, MessagePassing, TransformerConv
 
 from gnncourse import data
-from gnngrader import cells
 from gnngrader.authoring.samples import load_samples
-from gnngrader.grading.execute import Limits, run
+from gnngrader.core import cells
+from gnngrader.sandbox.limits import Limits
+from gnngrader.sandbox.run import run
 
 LESSON = "05_pyg"
 

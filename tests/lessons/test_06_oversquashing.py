@@ -11,9 +11,9 @@ from torch_geometric.nn import GCN
 from torch_geometric.utils import to_networkx
 
 from gnncourse import generators
-from gnngrader.authoring.bench import define_answers
+from gnngrader.authoring.in_process import define_answers
 from gnngrader.authoring.samples import load_samples, with_answers
-from gnngrader.checks import dense
+from gnngrader.testing import dense
 
 LESSON = "06_oversquashing"
 TRAINING, HELD_OUT = slice(8000), slice(8000, None)

@@ -11,10 +11,12 @@ from torch_geometric.loader import DataLoader
 from torch_geometric.transforms import VirtualNode
 
 from gnncourse import generators
-from gnncourse._visible.l07_rewiring import is_cut
-from gnngrader.authoring.bench import define_answers, failure
+from gnngrader.authoring.in_process import define_answers, failure
 from gnngrader.authoring.samples import load_samples, with_answers
-from gnngrader.cells import tests_of as graded_cells
+from gnngrader.core.cells import tests_of as graded_cells
+from support import lesson_file
+
+is_cut = lesson_file("07_rewiring", "checks").is_cut
 
 LESSON = "07_rewiring"
 SIZES = dict(enumerate([6, 24, 48, 120, 144, 336, 384, 648, 720, 1320], start=2))

@@ -13,8 +13,8 @@ from torch_geometric.nn import GATConv, GCNConv
 from torch_geometric.utils import to_dense_adj
 
 from gnncourse import data, generators
-from gnncourse._checks.isolation import isolated
-from gnngrader.authoring.bench import define_answers
+from gnncourse.testing._isolation import isolated
+from gnngrader.authoring.in_process import define_answers
 from gnngrader.authoring.samples import load_samples, with_answers
 
 

@@ -15,7 +15,9 @@ from gnngrader.errors import UsageError
 from gnngrader.reproduce import grid
 from gnngrader.reproduce.command import reproduce
 from gnngrader.reproduce.experiment import Run
-from gnngrader.reproduce.experiments import l09_regularization as full_size
+from support import lesson_file
+
+full_size = lesson_file("09_regularization", "experiment")
 
 LESSON = "09_regularization"
 EXPERIMENT = full_size.EXPERIMENT

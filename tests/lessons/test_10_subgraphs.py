@@ -15,7 +15,7 @@ from torch_geometric.nn import GCN
 from torch_geometric.utils import to_dense_adj, to_networkx
 
 from gnncourse import data, generators, gremlin
-from gnngrader.authoring.bench import define_answers
+from gnngrader.authoring.in_process import define_answers
 from gnngrader.authoring.samples import load_samples, with_answers
 from support import gnncourse
 

@@ -20,13 +20,14 @@ from sklearn.metrics import roc_auc_score
 from torch_geometric.utils import to_networkx, to_undirected
 
 from gnncourse.data import load_roads
-from gnngrader.authoring.bench import define_answers
+from gnngrader.authoring.in_process import define_answers
 from gnngrader.authoring.samples import load_samples, with_answers
 from gnngrader.errors import CourseError
 from gnngrader.reproduce import grid, vessel
-from gnngrader.reproduce.experiments.l11_link_prediction import EXPERIMENT
 from gnngrader.reproduce.files import OFFLINE_VARIABLE
-from support import gnncourse
+from support import gnncourse, lesson_file
+
+EXPERIMENT = lesson_file("11_link_prediction", "experiment").EXPERIMENT
 
 LESSON = "11_link_prediction"
 SPLITS = ("train", "val", "test")
@@ -366,6 +367,9 @@ def test_importing_ogb_starts_no_version_check(monkeypatch):
 
 @pytest.mark.slow
 def test_the_checks_import_neither_ogb_nor_scikit_learn():
-    script = "import sys, gnngrader.checks.preload; print({'ogb', 'sklearn'} & set(sys.modules))"
+    script = (
+        "import sys, gnngrader.testing._running as r; *map(r.declared_in, r.packaged_halves()),; "
+    )
+    script += "print({'ogb', 'sklearn'} & set(sys.modules))"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == "set()", done.stderr

@@ -8,12 +8,12 @@ import pytest
 
 from edits import edited
 from gnngrader.authoring.samples import load_samples, mixed_answers, with_answers
-from gnngrader.cells import answers, grade_id, is_test, is_written
-from gnngrader.course import Course
-from gnngrader.grading.doubts import BY_HAND
+from gnngrader.core.cells import answers, grade_id, is_test, is_written
+from gnngrader.core.course import Course
 from gnngrader.grading.lesson import load_lesson
-from gnngrader.grading.options import Settings
 from gnngrader.grading.score import grade_files
+from gnngrader.grading.settings import Settings
+from gnngrader.submissions.doubts import BY_HAND
 
 
 def grader(lesson):

@@ -6,10 +6,14 @@ import re
 import pytest
 from nbformat import v4
 
-from gnngrader import cells
 from gnngrader.authoring.samples import mixed_answers, with_answers
-from gnngrader.grading.execute import Limits, run
-from support import cell, exported, gnncourse, hand_in, nbgrader, scores_under_each_grader
+from gnngrader.core import cells
+from gnngrader.sandbox.limits import Limits
+from gnngrader.sandbox.run import run
+from support import cell, exported, gnncourse, hand_in, nbgrader, scores_under_each_grader, succeeds
+
+# It has a layer, a threshold and tests in several parts.
+STOCK_LESSON = "04_gat"
 
 
 def solution_lines(master):
@@ -23,28 +27,32 @@ def solution_lines(master):
     return {line.removeprefix("return ") for line in lines if len(line) >= 45}
 
 
-def test_solution_earns_everything_and_blank_nothing_under_both_graders(lesson, notebook, tmp_path):
-    assert gnncourse("init", tmp_path, lesson).exit_code == 0
-    master = notebook("source", lesson)
-    for grader in ("ours", "stock"):
-        hand_in(tmp_path, f"{grader}-model", lesson, notebook("solutions", lesson))
-        hand_in(tmp_path, f"{grader}-blank", lesson, notebook("release", lesson))
-        if grader == "ours":
-            assert gnncourse("grade", "--course", tmp_path, "--jobs", 1).exit_code == 0
-    nbgrader(tmp_path, "autograde", lesson)
+def full_marks(master):
+    return sum(test.metadata.nbgrader.points for test in filter(cells.is_test, master.cells))
 
-    full = sum(test.metadata.nbgrader.points for test in filter(cells.is_test, master.cells))
-    found = {key[0]: (float(r["score"]), r["status"]) for key, r in exported(tmp_path).items()}
-    assert found == {
-        "ours-model": (full, "needs_marking"),
-        "stock-model": (full, "needs_marking"),
-        "ours-blank": (0, "graded"),
-        "stock-blank": (0, "graded"),
-    }
 
-    nbgrader(tmp_path, "generate_feedback", lesson, "--student", "*-blank")
+def grade_solution_and_blank(folder, lesson, notebook, grade):
+    assert gnncourse("init", folder, lesson).exit_code == 0
+    hand_in(folder, "model", lesson, notebook("solutions", lesson))
+    hand_in(folder, "blank", lesson, notebook("release", lesson))
+    grade()
+    found = {key[0]: (float(r["score"]), r["status"]) for key, r in exported(folder).items()}
+    full = full_marks(notebook("source", lesson))
+    assert found == {"model": (full, "needs_marking"), "blank": (0, "graded")}
+
+
+def test_solution_earns_everything_and_blank_nothing(lesson, notebook, tmp_path):
+    grade_solution_and_blank(tmp_path, lesson, notebook, lambda: succeeds(tmp_path, "grade"))
+
+
+def test_stock_nbgrader_agrees_and_its_feedback_gives_nothing_away(notebook, tmp_path):
+    lesson, master = STOCK_LESSON, notebook("source", STOCK_LESSON)
+    grade_solution_and_blank(
+        tmp_path, lesson, notebook, lambda: nbgrader(tmp_path, "autograde", lesson)
+    )
+    nbgrader(tmp_path, "generate_feedback", lesson, "--student", "blank")
     pages = list(tmp_path.glob("feedback/*/*/*.html"))
-    assert len(pages) == 2
+    assert len(pages) == 1
     for page in pages:
         text = html.unescape(re.sub(r"<[^>]+>", "", page.read_text(encoding="utf-8")))
         assert "not started" in text
@@ -53,7 +61,8 @@ def test_solution_earns_everything_and_blank_nothing_under_both_graders(lesson, 
 
 
 @pytest.mark.slow
-def test_strict_equals_stock_in_every_cell_of_a_mixed_class(lesson, notebook, tmp_path):
+def test_strict_equals_stock_in_every_cell_of_a_mixed_class(notebook, tmp_path):
+    lesson = STOCK_LESSON
     assert gnncourse("init", course := tmp_path / "course", lesson).exit_code == 0
     attempts = mixed_answers(lesson, notebook("source", lesson), seed=0)
     for student in "abc":
@@ -95,6 +104,7 @@ def test_run_all_on_the_release_reaches_the_end(lesson, notebook, tmp_path):
 
 def test_nothing_that_students_get_holds_a_solution(lesson, notebook, root):
     texts = {path: path.read_text(encoding="utf-8") for path in root.glob("gnncourse/**/*.py")}
+    texts |= {path: path.read_text(encoding="utf-8") for path in root.glob("release/*/*.py")}
     for path in root.glob("release/*/*.ipynb"):
         texts[path] = "\n".join(cell.source for cell in cells.read_master(path).cells)
     secrets = {"gnngrader", "HIDDEN TESTS", *solution_lines(notebook("source", lesson))}

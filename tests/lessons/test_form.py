@@ -5,9 +5,10 @@ import re
 
 from nbgrader.utils import is_locked
 
-from gnncourse._checks.registry import exercises
-from gnngrader import cells
+from gnncourse.testing._lessons import find_exercise
 from gnngrader.authoring.rules import broken_rules
+from gnngrader.authoring.samples import load_samples
+from gnngrader.core import cells
 
 HEADING = re.compile(
     r"\*\*(Exercise|Question) (\d+)\.(\d+) · .+?\*\* \((\d+) points?, about \d+ min"
@@ -49,7 +50,7 @@ def test_headings_count_up_and_state_the_real_points(lesson, notebook):
 def test_every_exercise_has_three_hints_and_every_test_both_checks(lesson, notebook):
     master = notebook("source", lesson)
     for name in cells.answers(master):
-        assert len(exercises()[name].hints) == 3, name
+        assert len(find_exercise(name, {}).hints) == 3, name
         for test in cells.tests_of(master, name):
             assert test.source.startswith(f'gnncourse.check("{name}"')
             assert f'gnngrader.check("{name}"' in "".join(cells.hidden_regions(test.source))
@@ -89,3 +90,13 @@ def test_controls_are_named_for_every_annotated_argument(lesson, notebook):
         if ast.unparse(call.func) == "ipywidgets.interact" and isinstance(call.args[0], ast.Name):
             annotated = {a.arg for a in functions[call.args[0].id].args.args if a.annotation}
             assert annotated <= {keyword.arg for keyword in call.keywords}, ast.unparse(call)
+
+
+def test_bench_has_two_other_right_answers_and_three_mistakes_for_each_exercise(lesson, notebook):
+    master = notebook("source", lesson)
+    samples = load_samples(lesson, master)
+    for name, model in cells.answers(master).items():
+        right = [s.source for s in samples if (s.exercise, s.kind) == (name, "right")]
+        assert len({ast.dump(ast.parse(source)) for source in [model.source, *right]}) >= 3, name
+        mistakes = {s.mistake for s in samples if (s.exercise, s.kind) == (name, "wrong")}
+        assert len(mistakes) >= 3 and all(re.fullmatch(r"[\w-]+", each) for each in mistakes), name

@@ -8,12 +8,13 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from gnngrader.authoring.convert import converted
-from gnngrader.authoring.rules import broken_rules
+from gnngrader.authoring.resolving import missing_checks
+from gnngrader.authoring.rules import broken_rules, misstated_points
 from gnngrader.authoring.solutions import executed_solution, solution_text
-from gnngrader.cells import read_master
-from gnngrader.course import Course
-from gnngrader.files import write_whole
+from gnngrader.core.cells import read_master
+from gnngrader.core.convert import converted
+from gnngrader.core.course import Course
+from gnngrader.core.files import list_files, write_whole
 
 
 def write_release(course: Course, lesson: str) -> None:
@@ -36,8 +37,15 @@ def write_solutions(course: Course, lesson: str) -> None:
 def problems(course: Course, lesson: str, *, staleness: bool) -> Iterator[str]:
     for path in course.masters(lesson):
         yield from (f"{path.name}, {problem}" for problem in broken_rules(read_master(path)))
+    yield from missing_checks(course, lesson)
     if staleness:
         yield from _stale_files(course, lesson)
+
+
+def warnings(course: Course, lesson: str) -> Iterator[str]:
+    """What misleads a student, but changes no grade."""
+    for path in course.masters(lesson):
+        yield from (f"{path.name}, {problem}" for problem in misstated_points(read_master(path)))
 
 
 def _stale_files(course: Course, lesson: str) -> Iterator[str]:
@@ -52,6 +60,10 @@ def _stale_files(course: Course, lesson: str) -> Iterator[str]:
                 if not _is_current(target, notebook):
                     state = "stale" if target.exists() else "missing"
                     yield f"{target} is {state}: run `gnncourse build {lesson}`"
+        for file in (file for file in list_files(folder) if file.suffix != ".ipynb"):
+            target = course.release(lesson) / file
+            if not target.exists() or target.read_bytes() != (folder / file).read_bytes():
+                yield f"{target} is stale: run `gnncourse build {lesson}`"
 
 
 def _is_current(path: Path, expected: NotebookNode) -> bool:

@@ -2,15 +2,23 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 
-from gnngrader.cells import answers, grade_id, hidden_regions, is_test, tests_of
-from gnngrader.syntax import definitions, parse
+from gnngrader.core.cells import (
+    answers,
+    grade_id,
+    is_answer,
+    is_test,
+    is_written,
+    tests_of,
+)
+from gnngrader.core.syntax import definitions, parse
 
-_CHECK_CALL = re.compile(r'(gnncourse|gnngrader)\.check\("(\w+)"(?:, "([\w ]+)")?\)')
+_HEADING = re.compile(r"\*\*(?:Exercise|Question)\b[^\n]*?\((\d+(?:\.\d+)?) points?\b")
 # Other calls may return a value, which nbgrader would read as partial credit.
 _RETURNS_NOTHING = re.compile(r"(gnncourse\.check|gnngrader\.check|print|([\w.]+\.)?assert\w*)\(")
 
@@ -22,6 +30,9 @@ def broken_rules(master: NotebookNode) -> Iterator[str]:
         if is_test(cell) and cell not in tied:
             problems.append("a test's id must start with `<an answer cell's id>_test`")
         yield from (f"cell {number} ({grade_id(cell) or 'no id'}): {p}" for p in problems)
+    for name, count in Counter(filter(None, map(grade_id, master.cells))).items():
+        if count > 1:
+            yield f"{name}: {count} cells have this id"
     for name, cell in answers(master).items():
         if definitions(cell.source) != [name]:
             yield f"{name}: an answer cell must define one function or class, named as its id"
@@ -40,31 +51,27 @@ def _cell_problems(cell: NotebookNode) -> Iterator[str]:
     if tree is None:
         yield "it is not valid Python"
     elif is_test(cell):
-        yield from _test_problems(cell.source, tree.body)
+        yield from _test_problems(tree.body)
 
 
-def _test_problems(source: str, statements: list[ast.stmt]) -> Iterator[str]:
+def _test_problems(statements: list[ast.stmt]) -> Iterator[str]:
     if not statements:
         yield "an empty test would give full marks"
     elif isinstance(statements[-1], ast.Expr) and not _RETURNS_NOTHING.match(
         ast.unparse(statements[-1])
     ):
         yield "a test must not end in a value, which nbgrader reads as partial credit"
-    for region in hidden_regions(source):
-        lines = [line for line in region.splitlines() if line.strip()]
-        call = _CHECK_CALL.fullmatch(lines[-1]) if lines else None
-        if lines[:-1] != ["import gnngrader"] or not call or call[1] != "gnngrader":
-            yield "a hidden region must be `import gnngrader` and one `gnngrader.check(...)`"
-    for package, name, part in _CHECK_CALL.findall(source):
-        if not _check_exists(package, name, part):
-            yield f"{package} has no check for {name!r} with the part {part!r}"
 
 
-def _check_exists(package: str, name: str, part: str) -> bool:
-    # These import torch, which a course with checks of its own never needs.
-    from gnncourse._checks.registry import exercises
-    from gnngrader.checks.registry import hidden_checks
-
-    if package == "gnngrader":
-        return (name, part) in hidden_checks()
-    return name in exercises() and part in exercises()[name].checks
+def misstated_points(master: NotebookNode) -> Iterator[str]:
+    """Where the last heading above an answer gives other points than it can earn."""
+    stated = None
+    for cell in master.cells:
+        if is_answer(cell) or is_written(cell):
+            graded = [cell] if is_written(cell) else tests_of(master, str(grade_id(cell)))
+            real = sum(float(each.metadata.nbgrader.get("points", 0)) for each in graded)
+            if stated is not None and stated != real:
+                yield f"{grade_id(cell)}: its heading gives {stated:g} points, its cells {real:g}"
+            stated = None
+        elif cell.cell_type == "markdown" and (found := _HEADING.findall(cell.source)):
+            stated = float(found[-1])

@@ -1,4 +1,4 @@
-"""Model-written answers, right and wrong, that test the checks and make up the demo's class."""
+"""A lesson's bench: answers, right and wrong, that test its checks."""
 
 import copy
 import random
@@ -6,12 +6,15 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from nbformat import NotebookNode
 
-from gnngrader.cells import answers, without_solution_markers
+from gnngrader.core.cells import answers, without_solution_markers
+from gnngrader.core.course import Course
+from gnngrader.errors import CourseError
 
-_FOLDER = Path(__file__).parents[1] / "samples"
+_KINDS, _FIELDS = ("right", "wrong", "control"), ("name", "code", "edits", "mistake")
 
 
 @dataclass(frozen=True)
@@ -21,24 +24,46 @@ class Sample:
     kind: str
     name: str
     source: str
-    # Words that a wrong answer's diagnosis must contain.
-    says: str = ""
+    # The id of the mistake that a wrong answer must be diagnosed with, if one is expected.
+    mistake: str = ""
 
 
-def load_samples(lesson: str, master: NotebookNode) -> list[Sample]:
-    """Read samples/<lesson>.toml. Each entry has whole `code`, or `edits` to the model answer."""
-    table = tomllib.loads((_FOLDER / f"{lesson}.toml").read_text(encoding="utf-8"))
-    samples = []
+def load_samples(lesson: str, master: NotebookNode, course: Course | None = None) -> list[Sample]:
+    """From the lesson's bench.toml, in the course or else in the package."""
+    benches = (each.halves(lesson).bench for each in filter(None, [course, Course.packaged()]))
+    if not (path := next(filter(Path.is_file, benches), None)):
+        return []
+    try:
+        return list(_samples(tomllib.loads(path.read_text(encoding="utf-8-sig")), master))
+    except ValueError as error:
+        raise CourseError(f"{path}: {error}.") from error
+
+
+def _samples(table: dict[str, Any], master: NotebookNode) -> Iterator[Sample]:
+    models = answers(master)
     for exercise, kinds in table.items():
-        for kind, entries in kinds.items():
-            for entry in entries:
-                source = entry.get("code") or answers(master)[exercise].source
-                for old, new in entry.get("edits", []):
-                    if source.count(old) != 1:
-                        raise ValueError(f"{exercise}, {entry['name']}: {old!r} must occur once")
-                    source = source.replace(old, new)
-                samples.append(Sample(exercise, kind, entry["name"], source, entry.get("says", "")))
-    return samples
+        if exercise not in models:
+            raise ValueError(f"the master has no exercise {exercise!r}, only {', '.join(models)}")
+        for kind, entries in kinds.items() if isinstance(kinds, dict) else [("", None)]:
+            if kind not in _KINDS or not isinstance(entries, list):
+                raise ValueError(f"an entry starts [[{exercise}.right]], or .wrong or .control")
+            for number, entry in enumerate(entries, start=1):
+                name = str(entry.get("name", f"{kind} {number}"))
+                source = _source(entry, models[exercise].source, f"{exercise}, {name}")
+                yield Sample(exercise, kind, name, source, str(entry.get("mistake", "")))
+
+
+def _source(entry: dict[str, Any], model: str, title: str) -> str:
+    if unknown := sorted(set(entry) - set(_FIELDS)):
+        raise ValueError(f"{title}: there is no field {unknown[0]!r}, only {', '.join(_FIELDS)}")
+    source = str(entry.get("code") or model)
+    for edit in entry.get("edits", []):
+        if not isinstance(edit, list) or list(map(type, edit)) != [str, str]:
+            raise ValueError(f'{title}: edits has the form [["old", "new"]]')
+        if (count := source.count(edit[0])) != 1:
+            raise ValueError(f"{title}: {edit[0]!r} occurs {count} times in the answer, not once")
+        source = source.replace(*edit)
+    return source
 
 
 def with_answers(notebook: NotebookNode, sources: Mapping[str, str]) -> NotebookNode:

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from gnngrader.cells import is_test, read_master, without_hidden, without_solution_markers
+from gnngrader.core.cells import is_test, read_master, without_hidden, without_solution_markers
+from gnngrader.core.verdicts import failures, is_verdict
 from gnngrader.errors import CourseError
-from gnngrader.grading.execute import Limits, run
+from gnngrader.sandbox.limits import Limits, Outputs
+from gnngrader.sandbox.run import run
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _LIMITS = Limits(seconds=600, output_characters=20_000_000)
@@ -38,11 +40,12 @@ def executed_solution(path: Path) -> NotebookNode:
         sources = [cell.source for cell in cells]
         results = run(sources, _LIMITS, folder=Path(scratch), variables=_VARIABLES)
     for count, (cell, outputs) in enumerate(zip(cells, results, strict=True), start=1):
-        cell.execution_count, cell.outputs = count, outputs
-        for output in outputs:
-            if fault := _fault(output):
-                first_line = cell.source.partition("\n")[0]
-                raise CourseError(f"{path.name}, code cell {count} ({first_line}): {fault}")
+        if fault := _fault(outputs):
+            first_line = cell.source.partition("\n")[0]
+            raise CourseError(f"{path.name}, code cell {count} ({first_line}): {fault}")
+        cell.execution_count = count
+        cell.outputs = [output for output in outputs if not is_verdict(output)]
+        for output in cell.outputs:
             if "execution_count" in output:
                 output.execution_count = count
             if _WIDGET in output.get("data", {}):
@@ -50,10 +53,7 @@ def executed_solution(path: Path) -> NotebookNode:
     return notebook
 
 
-def _fault(output: NotebookNode) -> str:
-    if output.output_type == "error":
-        return " ".join(f"{output.ename}: {output.evalue}".split())
-    text = output.get("text", "")
-    if output.get("name") == "stderr" or text.startswith(("✗", "○", "Skipped:")):
-        return " ".join(text.split())
-    return ""
+def _fault(outputs: Outputs) -> str:
+    faults = [f"{verdict.finding} {verdict.advice}" for verdict in failures(outputs)]
+    faults += (output.text for output in outputs if output.get("name") == "stderr")
+    return " ".join(faults[0].split()) if faults else ""

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from gnngrader import terminal
-from gnngrader.cli import exchanging, handing_out, learning, marking, preparing
+from gnngrader.cli import exchanging, handing_out, learning, marking, preparing, writing
+from gnngrader.core import terminal
 from gnngrader.errors import CourseError
 from gnngrader.reproduce.command import reproduce
 
@@ -31,7 +31,7 @@ def main() -> None:
     """Learn, teach and grade a course on graph neural networks. No LESSON means all of them."""
 
 
-for module in (exchanging, handing_out, learning, marking, preparing):
+for module in (exchanging, handing_out, learning, marking, preparing, writing):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             main.add_command(command)

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from gnngrader import terminal
 from gnngrader.cli.options import PATH, course_option, lessons_argument
+from gnngrader.core import terminal
+from gnngrader.core.text import counted, printable
 from gnngrader.errors import UsageError
-from gnngrader.text import counted, printable
 
 id_column_option = click.option(
     "--id-column", metavar="TITLE", help="The sheet's column of lasting ids, if not the usual."
@@ -41,7 +41,7 @@ def collect(
     timezone: str | None,
 ) -> None:
     """File a Canvas, Moodle or Blackboard download, or a plain folder, under submitted/."""
-    from gnngrader.course import Course
+    from gnngrader.core.course import Course
     from gnngrader.lms import collect as steps
     from gnngrader.lms.sheet import read_sheet
     from gnngrader.lms.times import zone_named
@@ -79,7 +79,7 @@ def export(
     **choices: Any,
 ) -> None:
     """Write the grades as CSV, a row for each student and lesson, or into your own sheet."""
-    from gnngrader.course import Course
+    from gnngrader.core.course import Course
     from gnngrader.gradebook.export import RUN_GRADE, class_rows, write_csv
     from gnngrader.lms.fill import Choices, fill
     from gnngrader.lms.sheet import read_sheet

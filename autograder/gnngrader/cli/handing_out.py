@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from gnngrader import terminal
 from gnngrader.cli.options import PATH, course_option, expect_suffix, lessons_argument
-from gnngrader.handout.names import BUNDLE_FILE
+from gnngrader.core import terminal
+from gnngrader.core.names import BUNDLE_FILE
 
 
 @click.command()
@@ -17,7 +17,7 @@ from gnngrader.handout.names import BUNDLE_FILE
 )
 def bundle(lessons: tuple[str, ...], root: Path, output: Path | None) -> None:
     """Make the students' zip: the released lessons and the helper, without any answers."""
-    from gnngrader.course import Course
+    from gnngrader.core.course import Course
     from gnngrader.handout.bundle import released_lessons, write_bundle
 
     course = Course.open(root)

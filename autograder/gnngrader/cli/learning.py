@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
-from gnngrader import terminal
 from gnngrader.cli.options import PATH, lessons_argument
+from gnngrader.core import terminal
+from gnngrader.core.text import counted
 from gnngrader.errors import CourseError
-from gnngrader.text import counted
 
 course_option = click.option(
     "--course", "root", type=PATH, metavar="DIR", help="Take the lessons from this course."
@@ -24,8 +24,8 @@ def lab(
     lessons: tuple[str, ...], root: Path | None, folder: Path, no_browser: bool, copy_only: bool
 ) -> None:
     """Copy lessons to your own folder, never over your work, and open JupyterLab."""
-    from gnngrader.course import Course
-    from gnngrader.scaffold import copy_lessons
+    from gnngrader.authoring.scaffold import copy_lessons
+    from gnngrader.core.course import Course
     from gnngrader.study.start_page import write_start_page
 
     course = Course.for_learner(root)
@@ -42,7 +42,7 @@ def lab(
 @course_option
 def check(notebook: Path, root: Path | None) -> None:
     """Grade your own notebook, with the hidden tests, and say what to do next."""
-    from gnngrader.course import Course
+    from gnngrader.core.course import Course
     from gnngrader.study.check import check_notebook, describe
 
     course = Course.for_learner(root)
@@ -53,12 +53,15 @@ def check(notebook: Path, root: Path | None) -> None:
 @click.command()
 def doctor() -> None:
     """Check the installation, and give the fix for each fault."""
-    from gnngrader.doctor import findings
+    from gnngrader.study.doctor import findings
 
     faults = 0
     for title, finding in findings():
         sign = "✓" if not finding.fix else "!" if finding.is_optional else "✗"
-        click.echo(f"{sign} {title}: {finding.text}" + f"\n  Fix: {finding.fix}" * (sign != "✓"))
-        faults += sign == "✗"
+        click.echo(f"{sign} {title}: {finding.text}")
+        if finding.fix:
+            click.echo(f"  Fix: {finding.fix}")
+        if sign == "✗":
+            faults += 1
     if faults:
         raise CourseError(f"the installation has {counted(faults, 'fault')}.")

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from gnngrader import terminal
 from gnngrader.cli.options import PATH, course_option, expect_suffix, lessons_argument
-from gnngrader.text import counted, listed, printable
+from gnngrader.core import terminal
+from gnngrader.core.text import counted, listed, printable
 
 
 @click.command()
@@ -27,9 +27,9 @@ from gnngrader.text import counted, listed, printable
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 def grade(lessons: tuple[str, ...], root: Path, **options: Any) -> None:
     """Grade submitted/ into autograded/ and gradebook.db."""
-    from gnngrader.course import Course
+    from gnngrader.core.course import Course
+    from gnngrader.gradebook import pipeline
     from gnngrader.gradebook.export import class_rows
-    from gnngrader.grading import pipeline
 
     course = Course.open(root)
     names = course.lessons(lessons)
@@ -53,7 +53,7 @@ def grade(lessons: tuple[str, ...], root: Path, **options: Any) -> None:
 @course_option
 def feedback(lessons: tuple[str, ...], root: Path) -> None:
     """Write a page for each student into feedback/."""
-    from gnngrader.course import Course
+    from gnngrader.core.course import Course
     from gnngrader.gradebook.export import RUN_GRADE
     from gnngrader.pages.feedback import write_feedback
 
@@ -74,7 +74,7 @@ def feedback(lessons: tuple[str, ...], root: Path) -> None:
 @click.option("-o", "--output", type=PATH, metavar="FILE", help="[default: report.html]")
 def report(lessons: tuple[str, ...], root: Path, output: Path | None) -> None:
     """Write the class report: scores, common mistakes, and what needs a person."""
-    from gnngrader.course import Course
+    from gnngrader.core.course import Course
     from gnngrader.pages.report import write_report
 
     course = Course.open(root)
@@ -87,11 +87,11 @@ def report(lessons: tuple[str, ...], root: Path, output: Path | None) -> None:
 @click.option("--keep", type=PATH, metavar="DIR", help="[default: a new temporary folder]")
 def demo(keep: Path | None) -> None:
     """Grade a sample class of model-written submissions."""
-    from gnngrader import demo as sample
+    from gnngrader.gradebook import pipeline
     from gnngrader.gradebook.export import class_rows
-    from gnngrader.grading import pipeline
     from gnngrader.pages.feedback import write_feedback
     from gnngrader.pages.report import write_report
+    from gnngrader.study import demo as sample
 
     # Not cleared away, since the pages are still to be opened.
     course = sample.make_class(keep or Path(tempfile.mkdtemp(prefix="gnncourse-demo-")))

@@ -6,11 +6,10 @@ from typing import Any
 
 import click
 
-from gnngrader import terminal
 from gnngrader.cli.options import PATH, course_option, expect_suffix, lessons_argument
-from gnngrader.errors import CourseError
+from gnngrader.core import terminal
+from gnngrader.errors import UsageError
 from gnngrader.gradescope.options import Options
-from gnngrader.text import counted
 
 
 @click.command()
@@ -18,7 +17,7 @@ from gnngrader.text import counted
 @lessons_argument
 def init(folder: Path, lessons: tuple[str, ...]) -> None:
     """Make an nbgrader course, ready to grade, in DIR."""
-    from gnngrader.scaffold import init_course
+    from gnngrader.authoring.scaffold import init_course
 
     course = init_course(folder, lessons)
     click.echo(
@@ -34,31 +33,56 @@ def init(folder: Path, lessons: tuple[str, ...]) -> None:
 
 
 @click.command()
+@click.argument("lessons", nargs=-1, required=True, metavar="LESSON...")
+@course_option
+def add(lessons: tuple[str, ...], root: Path) -> None:
+    """Add lessons from the package to a course."""
+    from gnngrader.authoring.scaffold import add_lessons
+    from gnngrader.core.course import Course
+
+    course, names = Course.open(root), Course.packaged().lessons(lessons)
+    with course.exclusive(terminal.warn):
+        add_lessons(course, names)
+    click.echo(f"Added {', '.join(names)}. Make a new bundle with `gnncourse bundle`.")
+
+
+@click.command()
 @lessons_argument
 @course_option
-@click.option("--check", is_flag=True, help="Write nothing; fail if stale or if a rule is broken.")
-def build(lessons: tuple[str, ...], root: Path, check: bool) -> None:
-    """Regenerate release/ and solutions/ from source/."""
-    from gnngrader.authoring import build as steps
-    from gnngrader.course import Course
+@click.option("--dry-run", is_flag=True, help="List the changes, and write nothing.")
+def update(lessons: tuple[str, ...], root: Path, dry_run: bool) -> None:
+    """Refresh the course's lessons from the package, keeping your edits."""
+    from gnngrader.authoring.build import write_release
+    from gnngrader.authoring.copies import plan_update
+    from gnngrader.core.course import Course
     from gnngrader.gradebook.register import register
 
-    course, problems = Course.open(root), 0
-    for lesson in course.lessons(lessons):
-        for problem in steps.problems(course, lesson, staleness=check):
-            click.echo(problem if check else f"Warning: {problem}", err=True)
-            problems += 1
-        if not check:
-            # A master that fails here must reach neither the students nor the gradebook.
-            steps.write_solutions(course, lesson)
-            steps.write_release(course, lesson)
-            with course.exclusive(terminal.warn):
-                backup = register(course, lesson)
-            click.echo(f"Built {lesson}." + (f" The old gradebook is {backup}." if backup else ""))
-    if check and problems:
-        raise CourseError(f"the build check found {counted(problems, 'problem')}.")
-    if check:
-        click.echo("Everything is up to date, and no authoring rule is broken.")
+    course, packaged = Course.open(root), Course.packaged()
+    if course.root == packaged.root:
+        raise UsageError(f"{course.root} holds the package's own lessons.")
+    with course.exclusive(terminal.warn):
+        for lesson in course.lessons(lessons):
+            if lesson not in packaged.lessons():
+                click.echo(f"{lesson} is your own, so there is nothing to update.")
+                continue
+            plan = plan_update(course, lesson)
+            if plan.changes and not lessons and course.handed_in([lesson]):
+                click.echo(f"{lesson} has submissions, so it was left alone. Name it to update it.")
+                continue
+            for line in plan.changes:
+                click.echo(line)
+            for line in plan.conflicts:
+                click.echo(f"Conflict: {line}", err=True)
+            if not plan.changes:
+                click.echo(f"{lesson} has nothing to take from the package.")
+            if not dry_run:
+                plan.apply()
+                if plan.changes:
+                    write_release(course, lesson)
+                    register(course, lesson)
+                    click.echo(f"Updated {lesson}. Run `gnncourse bundle` and `grade` again.")
+    if dry_run:
+        click.echo("Nothing was written.")
 
 
 @click.command()
@@ -81,7 +105,7 @@ def build(lessons: tuple[str, ...], root: Path, check: bool) -> None:
 )
 def gradescope(lesson: str, root: Path, output: Path | None, **options: Any) -> None:
     """Make a Gradescope autograder for one lesson."""
-    from gnngrader.course import Course
+    from gnngrader.core.course import Course
     from gnngrader.gradescope.archive import write_archive
 
     course = Course.open(root)

@@ -6,21 +6,24 @@ None of it depends on this package's code, so an upgrade changes no digest.
 import hashlib
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
-from nbgrader.utils import is_grade, is_solution, is_task
+from nbgrader.utils import compute_checksum, is_grade, is_task
 
-from gnngrader.cells import answers, exercise_of, grade_id, read_master
-from gnngrader.course import Course
+from gnngrader.core.cells import answers, exercise_of, grade_id, is_test, is_written, read_master
+from gnngrader.core.course import Course
+from gnngrader.core.files import digest_files, list_files
+from gnngrader.core.seeds import lesson_seed
+from gnngrader.core.statements import statements
+from gnngrader.core.syntax import meaning
 from gnngrader.gradebook.scores import cell_key
-from gnngrader.grading.collect import digest_files, list_files
-from gnngrader.seeds import lesson_seed
-from gnngrader.syntax import meaning
+from gnngrader.submissions.reading import is_document
 
 
 def master_digest(course: Course, lesson: str) -> str:
-    """Changes with the lesson's code, points, files and seed, but not with its prose."""
+    """Changes with the lesson's code, points, files, checks and seed, but not with its prose."""
     folder, masters = course.source(lesson), course.masters(lesson)
     # Beside the lessons lie the header and footer that nbgrader adds to each.
     notebooks = [*masters, *sorted(course.source(".").glob("*.ipynb"))]
@@ -31,7 +34,9 @@ def master_digest(course: Course, lesson: str) -> str:
         if cell.cell_type == "code" or _points(cell) is not None
     ]
     others = tuple(file for file in list_files(folder) if folder / file not in masters)
-    return _digest([cells, digest_files(folder, others), lesson_seed(course.root, lesson)])
+    hidden = course.halves(lesson).hidden
+    private = digest_files(hidden.parent, (Path(hidden.name),) if hidden.is_file() else ())
+    return _digest([cells, digest_files(folder, others), private, lesson_seed(course.root, lesson)])
 
 
 def maxima(notebooks: Mapping[str, NotebookNode]) -> dict[str, float]:
@@ -48,28 +53,38 @@ def answer_digests(
     notebooks: Mapping[str, NotebookNode], files: Mapping[str, bytes]
 ) -> dict[str, str]:
     """For each cell with points, what a marker of that cell judges. The notebooks are repaired."""
+    hashes = {name: hashlib.sha256(files[name]).hexdigest() for name in sorted(files)}
+    documents = sorted(value for name, value in hashes.items() if is_document(name))
+    modules = sorted({value for name, value in hashes.items() if name.endswith(".py")})
     found = {}
     for name, notebook in notebooks.items():
         code = answers(notebook)
+        own = [cell for cell in notebook.cells if not grade_id(cell)]
+        # An answer may say "see below" or "see the PDF", and code may call a helper.
+        text = [_content(cell) for cell in own if cell.cell_type != "code"], documents
+        scratch = (s for cell in own if cell.cell_type == "code" for s in statements(cell.source))
+        helpers = [statement.meaning for statement in scratch if statement.defines], modules
         for cell in notebook.cells:
-            if is_task(cell):
-                judged = [_content(each, files) for each in notebook.cells]
-            elif is_grade(cell) and is_solution(cell):
-                judged = [_content(cell, files)]
+            judged: Any
+            if is_task(cell) or (is_written(cell) and _is_blank(cell)):
+                judged = [_content(each) for each in notebook.cells if not is_test(each)], documents
+            elif is_written(cell):
+                judged = _content(cell), text
             elif is_grade(cell):
                 tied = exercise_of(str(grade_id(cell)), code)
-                judged = [[meaning(code[each].source)] for each in ([tied] if tied else code)]
+                judged = [meaning(code[n].source) for n in ([tied] if tied else code)], helpers
             else:
                 continue
             found[cell_key(name, str(grade_id(cell)))] = _digest(judged)
     return found
 
 
-def _content(cell: NotebookNode, files: Mapping[str, bytes]) -> list[Any]:
-    """Its words, and the pictures that it holds or names."""
-    named = [name for name in sorted(files) if name in cell.source]
-    linked = [hashlib.sha256(files[name]).hexdigest() for name in named]
-    return [cell.source.split(), cell.get("attachments", {}), linked]
+def _is_blank(cell: NotebookNode) -> bool:
+    return cell.metadata.nbgrader.get("checksum") == compute_checksum(cell)
+
+
+def _content(cell: NotebookNode) -> list[Any]:
+    return [cell.source.split(), cell.get("attachments", {})]
 
 
 def _points(cell: NotebookNode) -> float | None:

@@ -8,18 +8,18 @@ from pathlib import Path
 
 from nbgrader import api
 
-from gnngrader.cells import read_master
-from gnngrader.course import Course
-from gnngrader.files import write_whole
+from gnngrader.core.cells import read_master
+from gnngrader.core.course import Course
+from gnngrader.core.files import write_whole
+from gnngrader.core.text import encodable, inert
 from gnngrader.gradebook import tables
 from gnngrader.gradebook.digests import maxima
 from gnngrader.gradebook.late import Lateness
 from gnngrader.gradebook.scores import Score
 from gnngrader.gradebook.standing import NEW_MASTER, Ledger, Standing
 from gnngrader.gradebook.tables import Reopened
-from gnngrader.grading.doubts import by_hand
-from gnngrader.lms.filing import DAMAGED, origin_of
-from gnngrader.text import encodable, inert
+from gnngrader.submissions.doubts import by_hand
+from gnngrader.submissions.origin import DAMAGED, origin_of
 
 RUN_GRADE = "run `gnncourse grade`"
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from nbgrader import api
 from nbgrader.preprocessors import AssignLatePenalties
 
-from gnngrader.course import Course
+from gnngrader.core.course import Course
 from gnngrader.gradebook import tables
 from gnngrader.gradebook.scores import Score, scores
 from gnngrader.gradebook.tables import Deadline

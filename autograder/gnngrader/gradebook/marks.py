@@ -12,19 +12,26 @@ from nbgrader import api
 from gnngrader.gradebook import tables
 from gnngrader.gradebook.scores import Score, scores
 from gnngrader.gradebook.tables import Basis, Reopened
+from gnngrader.submissions.doubts import by_hand
 
 _NEW_ANSWER, _NEW_MAXIMUM = "the answer changed", "its points changed"
 _NEW_RESULT = "the test's result changed"
 
 
-def review_marks(gradebook: api.Gradebook, stored: list[Score], old: Basis, new: Basis) -> None:
-    """The caller commits."""
-    for score in stored:
-        if score.is_marked and (cause := _change(score.key, old, new)):
-            before, after = old.cells.get(score.key, {}), new.cells[score.key]
+def review_marks(
+    gradebook: api.Gradebook, stored: list[Score], old: Basis, new: Basis
+) -> list[str]:
+    """Returns notes on the marks that stay, but deserve a look. The caller commits."""
+    notes = []
+    for score in (score for score in stored if score.is_marked):
+        before, after = old.cells.get(score.key, {}), new.cells[score.key]
+        if cause := _change(score.key, old, new):
             grade = _reopen(gradebook, new, score, before.get("most", score.most), cause)
             if _is_overtaken(score, before, after):
                 grade.manual_score, grade.needs_manual_grade = None, False
+        elif _is_overtaken(score, before, after) and score.mark != after["auto"]:
+            notes.append(by_hand(f"{score.name} was marked when it failed, and now passes"))
+    return notes
 
 
 def _is_overtaken(score: Score, before: dict[str, Any], after: dict[str, Any]) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 import nbformat
 from nbgrader import api, utils
 
-from gnngrader.cells import grade_id
+from gnngrader.core.cells import grade_id
 from gnngrader.gradebook import tables
 from gnngrader.gradebook.digests import answer_digests
 from gnngrader.gradebook.marks import review_marks
@@ -92,7 +92,8 @@ def _save_result(
     # Read again, since a marker may have been at work while this ran.
     stored = scores(gradebook, lesson, student).get(student, [])
     autos = {cell_key(n, k): v for n, found in result.scores.items() for k, v in found.items()}
-    answers = answer_digests(result.notebooks, result.files)
+    own = {name: data for name, data in result.files.items() if name not in ledger.lesson.files}
+    answers = answer_digests(result.notebooks, own)
     cells = {
         score.key: {
             "answer": answers.get(score.key),
@@ -110,7 +111,7 @@ def _save_result(
                 grade.needs_manual_grade = grade.auto_score is None
         _save_comments(notebook, result)
     if old:
-        review_marks(gradebook, stored, old, new)
+        result.notes += review_marks(gradebook, stored, old, new)
     tables.save(gradebook, new)
 
 

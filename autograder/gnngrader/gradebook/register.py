@@ -10,9 +10,9 @@ from nbformat import NotebookNode
 from nbgrader import api, utils
 from sqlalchemy import delete, insert, inspect, select
 
-from gnngrader.authoring.convert import converted
-from gnngrader.cells import grade_id, read_master
-from gnngrader.course import Course
+from gnngrader.core.cells import grade_id, read_master
+from gnngrader.core.convert import converted
+from gnngrader.core.course import Course
 from gnngrader.gradebook.digests import maxima
 from gnngrader.gradebook.marks import follow_new_maxima
 from gnngrader.gradebook.tables import TABLES

@@ -12,24 +12,24 @@ from nbformat import NotebookNode
 from nbgrader import api
 from nbgrader.utils import is_solution
 
-from gnngrader.cells import grade_id, is_test, read_master
-from gnngrader.course import Course
+from gnngrader.core.cells import grade_id, is_test, read_master
+from gnngrader.core.course import Course
+from gnngrader.core.files import list_files
 from gnngrader.errors import CourseError
 from gnngrader.gradebook import tables
 from gnngrader.gradebook.digests import answer_digests, master_digest, maxima
 from gnngrader.gradebook.scores import Score, cell_key, scores
 from gnngrader.gradebook.tables import Basis, Entry
-from gnngrader.grading.collect import (
+from gnngrader.grading.lesson import Lesson, load_lesson
+from gnngrader.grading.score import points_of
+from gnngrader.submissions.reading import (
     Submission,
     Unreadable,
     find_submission,
     is_notebook,
-    list_files,
     parse_cells,
 )
-from gnngrader.grading.lesson import Lesson, load_lesson
-from gnngrader.grading.repair import is_rebuilt, repair
-from gnngrader.grading.score import points_of
+from gnngrader.submissions.repair import is_rebuilt, repair
 
 NOT_GRADED = "handed in but not graded"
 NEW_WORK = "handed in again since it was graded"
@@ -118,7 +118,8 @@ class Ledger:
             for name, cells in self._graded_cells(student).items()
         }
         beside = (file for file in list_files(folder) if not is_notebook(file.name))
-        files = {file.as_posix(): (folder / file).read_bytes() for file in beside}
+        own = (file for file in beside if file.as_posix() not in self.lesson.files)
+        files = {file.as_posix(): (folder / file).read_bytes() for file in own}
         answers, most = answer_digests(repaired, files), maxima(notebooks)
         cells = {
             s.key: {"answer": answers.get(s.key), "most": most.get(s.key, s.most), "auto": s.auto}

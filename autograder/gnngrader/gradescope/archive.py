@@ -2,20 +2,28 @@
 
 import io
 import json
-import re
 import sys
 from dataclasses import asdict
-from importlib.metadata import requires, version
+from importlib.metadata import version
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from gnngrader.course import Course
-from gnngrader.files import write_whole
+from packaging.version import Version
+
+from gnngrader.core.config import CONFIG_FILE
+from gnngrader.core.course import Course
+from gnngrader.core.files import list_files, write_whole
+from gnngrader.core.halves import PRIVATE_FOLDER
+from gnngrader.core.packages import (
+    PACKAGES,
+    package_files,
+    package_folder,
+    packaged_root,
+    requirements,
+)
+from gnngrader.core.places import places
+from gnngrader.core.seeds import SECRET_FILE
 from gnngrader.gradescope.options import OPTIONS_FILE, Options
-from gnngrader.grading.collect import list_files
-from gnngrader.packages import PACKAGES, package_files, package_folder
-from gnngrader.seeds import SECRET_FILE
-from gnngrader.settings import CONFIG_FILE
 
 _EXECUTABLE = 0o100755 << 16
 
@@ -26,6 +34,11 @@ def write_archive(course: Course, lesson: str, path: Path, options: Options) -> 
     wanted = [f for f in list_files(source) if f.parts[0] == lesson or len(f.parts) == 1]
     files = {Path("course", source.name, file): source / file for file in wanted}
     files |= {Path("course", name): course.root / name for name in (CONFIG_FILE, SECRET_FILE)}
+    own, *packaged = places(course, lesson)
+    files[Path("course", PRIVATE_FOLDER, lesson, own.hidden.name)] = own.hidden
+    for halves in packaged:
+        for file in (*halves.public.glob("*.ipynb"), halves.checks, halves.hidden):
+            files[Path("packages/gnngrader/lessons", file.relative_to(packaged_root()))] = file
     for name in PACKAGES:
         files |= {Path("packages", name, f): package_folder(name) / f for f in package_files(name)}
     with ZipFile(buffer := io.BytesIO(), "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
@@ -46,10 +59,10 @@ def write_archive(course: Course, lesson: str, path: Path, options: Options) -> 
 def _requirements(*, pinned: bool) -> str:
     """The versions that grade here, so that the scores there are the same."""
     lines = []
-    for requirement in requires("gnncourse") or []:
-        spec, _, marker = requirement.partition(";")
-        if "extra" not in marker:
-            name = re.split(r"[^\w.-]", spec)[0]
-            exact = pinned and not marker
-            lines.append(f"{name}=={version(name).partition('+')[0]}" if exact else requirement)
+    for each in requirements(sys_platform="linux"):
+        # One with a marker may not be installed here.
+        is_exact = pinned and not each.marker
+        lines.append(
+            f"{each.name}=={Version(version(each.name)).public}" if is_exact else str(each)
+        )
     return "\n".join(lines) + "\n"

@@ -6,11 +6,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from gnngrader import terminal
-from gnngrader.course import Course
-from gnngrader.files import write_whole
+from gnngrader.core import terminal
+from gnngrader.core.course import Course
+from gnngrader.core.files import list_files, write_whole
 from gnngrader.gradescope.options import OPTIONS_FILE, Options
-from gnngrader.grading.collect import list_files
 from gnngrader.grading.single import grade_one
 from gnngrader.pages.parts import Part, parts_of, released
 

@@ -1,1 +1,1 @@
-"""A submission's way to a grade: collect, repair, execute, score, record, export."""
+"""From one submission's files to its executed notebooks and points. Nothing is stored."""

@@ -5,12 +5,15 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from gnngrader.authoring.convert import converted
-from gnngrader.cells import answers, is_answer, read_master
-from gnngrader.course import Course
-from gnngrader.grading.collect import is_notebook, list_files
-from gnngrader.seeds import lesson_seed
-from gnngrader.syntax import imported_modules
+from gnngrader.core.cells import answers, is_answer, read_master
+from gnngrader.core.convert import converted
+from gnngrader.core.course import Course
+from gnngrader.core.files import list_files
+from gnngrader.core.halves import check_files
+from gnngrader.core.places import places
+from gnngrader.core.seeds import lesson_seed
+from gnngrader.core.syntax import imported_modules
+from gnngrader.submissions.reading import is_notebook
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Lesson:
     models: dict[str, dict[str, str]]
     # The rest of source/, which is graded first as if it were handed in.
     masters: dict[str, bytes]
+    # The visible and hidden checks, from the course or the package.
+    checks: dict[str, bytes]
 
 
 def load_lesson(course: Course, name: str) -> Lesson:
@@ -44,17 +49,17 @@ def load_lesson(course: Course, name: str) -> Lesson:
     rest = [file for file in list_files(course.source(name)) if file.as_posix() not in files]
     masters = {file.as_posix(): (course.source(name) / file).read_bytes() for file in rest}
     seed, modules = lesson_seed(course.root, name), modules_of(course, name)
-    return Lesson(name, templates, files, seed, modules, models, masters)
+    checks = check_files(places(course, name))
+    return Lesson(name, templates, files, seed, modules, models, masters, checks)
 
 
 def modules_of(course: Course, name: str) -> tuple[str, ...]:
-    """What the lesson's fixed cells import, but for modules that lie beside the notebooks."""
-    local = {Path(file.parts[0]).stem for file in list_files(course.source(name))}
+    """What the lesson's fixed cells and its checks import, but for the lesson's own modules."""
+    local = {"checks", *(Path(file.parts[0]).stem for file in list_files(course.source(name)))}
     cells = [cell for path in course.masters(name) for cell in read_master(path).cells]
-    found = (
-        module
-        for cell in cells
-        if cell.cell_type == "code" and not is_answer(cell)
-        for module in imported_modules(cell.source)
+    sources = [cell.source for cell in cells if cell.cell_type == "code" and not is_answer(cell)]
+    sources += (
+        code.decode(errors="replace") for code in check_files(places(course, name)).values()
     )
+    found = (module for source in sources for module in imported_modules(source))
     return tuple(dict.fromkeys(m for m in found if m.partition(".")[0] not in local))

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from nbformat import NotebookNode
 from nbgrader.utils import is_solution
 
-from gnngrader.cells import grade_id, is_test
-from gnngrader.statements import ANY_NAME, SEARCH_PATH, Statement, bound_names, statements
+from gnngrader.core.cells import grade_id, is_test
+from gnngrader.core.statements import ANY_NAME, SEARCH_PATH, Statement, bound_names, statements
 
 _BUILT_IN = {*dir(builtins), "get_ipython", "display", "In", "Out"}
 
@@ -32,7 +32,7 @@ class Need:
     """What one answer rests on."""
 
     steps: set[Step]
-    # Names that nothing binds, and names that the student's code binds in several ways.
+    # Names that nothing binds, and names that other code of the student's binds or alters too.
     unbound: set[str]
     ambiguous: set[str]
 
@@ -92,7 +92,7 @@ class Needs:
         done: set[int] = set()
         for index, source in enumerate(self.sources):
             if is_solution(self.cells[index]) or is_test(self.cells[index]):
-                needed, _ = self._closure(index, skip=done)
+                needed, _ = self._closure(index, skip=done, also=self._beside_the_answer(index))
                 steps += map(self._step, self._in_order(needed, done))
             if self.is_fixed[index]:
                 steps.append(Step(source, index))
@@ -107,20 +107,29 @@ class Needs:
         return steps
 
     def of(self, answer: int) -> Need:
-        needed, names = self._closure(answer, skip=set())
+        needed, names = self._closure(answer, skip=set(), also=[])
         known = self.taken | {SEARCH_PATH, *self.givers, *self.demonstrations}
-        ambiguous = {name for name in names - self.exercises if self._ways_to_bind(name) > 1}
+        ambiguous = {name for name in names - self.exercises if self._has_rival(name, needed)}
         return Need(set(map(self._step, needed)), names - known, ambiguous)
 
-    def _ways_to_bind(self, name: str) -> int:
-        found = (self.all[position][0] for position in self.givers.get(name, []))
-        return len({s.meaning for s in found if name in s.binds_afresh and not s.imports})
+    def _has_rival(self, name: str, needed: set[int]) -> bool:
+        givers = self.givers.get(name, []) if name != SEARCH_PATH else []
+        used = {self.all[position][0].meaning for position in givers if position in needed}
+        others = (self.all[position][0] for position in givers if position not in needed)
+        # `from torch import nn` comes in many spellings.
+        is_lessons = name in self.taken
+        return any(s.meaning not in used and not (s.imports and is_lessons) for s in others)
+
+    def _beside_the_answer(self, index: int) -> list[int]:
+        """The rest of its cell, which may play a part, unless it harms the lesson's names."""
+        own = range(self.starts[index], self.starts[index + 1])
+        return [p for p in own if not (self.all[p][0].binds | self.all[p][0].alters) & self.taken]
 
     def _step(self, position: int) -> Step:
         statement, cell = self.all[position]
         return Step(statement.source, cell)
 
-    def _closure(self, index: int, skip: set[int]) -> tuple[set[int], set[str]]:
+    def _closure(self, index: int, skip: set[int], also: list[int]) -> tuple[set[int], set[str]]:
         """The statements that an answer or a test needs, and the names that they read."""
         tests = (i for i in range(index, len(self.cells)) if is_test(self.cells[i]))
         tested_at = self.starts[next(tests, len(self.cells))]
@@ -130,7 +139,7 @@ class Needs:
             wanted = self.asked[grade_id(self.cells[index])]
             own = range(self.starts[index], self.starts[index + 1])
             waiting = [p for p in own if self.all[p][0].binds & wanted] or list(own)
-        waiting += self._givers_of(wanted, tested_at)
+        waiting += [*also, *self._givers_of(wanted, tested_at)]
         needed, names = set[int](), set[str]()
         while waiting:
             if (position := waiting.pop()) not in needed and position not in skip:
@@ -138,8 +147,16 @@ class Needs:
                 statement = self.all[position][0]
                 names |= statement.reads
                 waiting += self._givers_of(statement.reads_at_once, position)
-                waiting += self._givers_of(statement.reads - statement.reads_at_once, tested_at)
+                for name in statement.reads - statement.reads_at_once:
+                    waiting += self._givers_of([name], self._seen_from(name, position, tested_at))
         return needed, names
+
+    def _seen_from(self, name: str, position: int, tested_at: int) -> int:
+        """A function's own cell comes first, as when the student runs that cell again."""
+        cell, givers = self.all[position][1], self.givers.get(name, [])
+        start, end = self.starts[cell], self.starts[cell + 1]
+        is_in_its_cell = bisect_left(givers, start) < bisect_left(givers, end)
+        return end if is_in_its_cell and name not in self.exercises else tested_at
 
     def _givers_of(self, names: Iterable[str], position: int) -> Iterator[int]:
         """For each name, the statement that gave it last before `position`, or else later."""

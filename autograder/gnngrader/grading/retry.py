@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 from nbformat import NotebookNode
 
-from gnngrader.cells import grade_id, is_test
+from gnngrader.core.cells import grade_id, is_test
+from gnngrader.core.statements import bound_names, free_names, statements
 from gnngrader.grading.needs import Step
-from gnngrader.statements import bound_names, free_names, statements
 
 
 def only_tests(

@@ -5,36 +5,33 @@ import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from nbformat import NotebookNode, v4
+from nbformat import NotebookNode
 from nbgrader.preprocessors import IgnorePattern, LimitOutput
 from nbgrader.utils import determine_grade, is_grade
 
-from gnngrader.cells import exercise_of, is_answer, is_test, is_written
-from gnngrader.execution.limits import Outputs, errors
-from gnngrader.grading.choose import choose_notebooks
-from gnngrader.grading.collect import Unreadable
-from gnngrader.grading.diagnoses import STILL_FAILS, retry_verdict
-from gnngrader.grading.doubts import Doubt, by_hand, flags
-from gnngrader.grading.execute import run
+from gnngrader.core.cells import exercise_of, is_answer, is_test, is_written
+from gnngrader.core.seeds import SEED_VARIABLE
+from gnngrader.core.statements import statements
+from gnngrader.core.text import listed
+from gnngrader.core.verdicts import STILL_FAILS, failures
+from gnngrader.grading.carried import carried_outputs, retry_outputs
 from gnngrader.grading.lesson import Lesson
 from gnngrader.grading.needs import Need, Needs, Step
-from gnngrader.grading.options import Settings
-from gnngrader.grading.portable import portable
-from gnngrader.grading.repair import Repaired
 from gnngrader.grading.retry import only_tests, with_earlier_models
-from gnngrader.grading.workspace import Workspace
-from gnngrader.seeds import SEED_VARIABLE
-from gnngrader.statements import statements
-from gnngrader.text import listed
+from gnngrader.grading.settings import Settings
+from gnngrader.sandbox.limits import Outputs, errors
+from gnngrader.sandbox.run import run
+from gnngrader.submissions.choose import choose_notebooks
+from gnngrader.submissions.doubts import Doubt, by_hand, flags
+from gnngrader.submissions.portable import portable
+from gnngrader.submissions.reading import Unreadable
+from gnngrader.submissions.repair import Repaired
+from gnngrader.submissions.workspace import Workspace
 
-# Errors that may come of the grader's machine. A check may quote them.
+# Errors that may come of the grader's machine.
 _ABSENT_HERE = re.compile(r"ModuleNotFoundError|ImportError|FileNotFoundError|URLError|CUDA")
-CARRIED = (
-    "✓ This earns its points with the model answers to the earlier exercises in place.\n"
-    "  A mistake in one of those is not charged twice.\n"
-)
 
 
 @dataclass
@@ -53,7 +50,7 @@ def grade_files(files: Mapping[str, bytes], lesson: Lesson, settings: Settings) 
     allowed = settings.limits.total_seconds or math.inf
     deadline = min(settings.finish_by, time.monotonic() + allowed)
     try:
-        chosen = choose_notebooks(files, lesson.templates)
+        chosen = choose_notebooks(_own_files(files, lesson), lesson.templates)
     except Unreadable as error:
         return Result("unreadable", [str(error)])
     notes = [note for choice in chosen.values() for note in choice.work.notes]
@@ -70,6 +67,12 @@ def grade_files(files: Mapping[str, bytes], lesson: Lesson, settings: Settings) 
             else:
                 result.scores[name] = {_id(cell): 0.0 for cell in template.cells if is_grade(cell)}
     return result
+
+
+def _own_files(files: Mapping[str, bytes], lesson: Lesson) -> dict[str, bytes]:
+    """Without the student's copies of the lesson's files, which are no part of their work."""
+    given = {PurePosixPath(name).name for name in lesson.files}
+    return {name: data for name, data in files.items() if PurePosixPath(name).name not in given}
 
 
 @dataclass
@@ -89,7 +92,12 @@ class _Runner:
             self.settings.limits,
             folder=folder,
             variables={SEED_VARIABLE: str(self.lesson.seed)},
-            sandbox=replace(self.settings.sandbox, modules=self.lesson.modules, start=start),
+            sandbox=replace(
+                self.settings.sandbox,
+                modules=self.lesson.modules,
+                start=start,
+                checks=self.lesson.checks,
+            ),
             deadline=self.deadline,
         )
         self.ran_out_of_time |= any(_error_name(found) == "TotalTimeLimit" for found in outputs)
@@ -215,31 +223,30 @@ class _Grading:
         for index in tests:
             cell, outputs = self.cells[index], found[self.steps[index]]
             if points := self._gain(index, outputs):
-                cell.outputs = _carried_outputs(points, _most(cell))
+                cell.outputs = carried_outputs(points, _most(cell))
                 yield _id(cell)
             elif all(output.get("ename") != STILL_FAILS for output in cell.outputs):
-                cell.outputs = cell.outputs + retry_verdict(cell.outputs, outputs)
+                cell.outputs = cell.outputs + retry_outputs(
+                    cell.outputs, outputs, self.runner.lesson.checks.values()
+                )
 
     def _raise_doubts(self, name: str, need: Need, retried: dict[Step, Outputs]) -> None:
         tests = [index for index in self._failed() if self.tests[index] == name]
         outputs = [self.cells[index].outputs for index in tests]
         outputs += [retried.get(step, self.cells[step.cell].outputs) for step in need.steps]
-        messages = (f"{error.ename} {error.evalue}" for found in outputs for error in errors(found))
+        messages = (verdict.raised for found in outputs for verdict in failures(found))
         if any(map(_ABSENT_HERE.search, messages)):
             self.doubts.append(Doubt("a module or a file that it needs is not here", name))
-        if need.unbound and any(_id(self.cells[i]) in self.work.passed_at_home for i in tests):
+        passed = [self.cells[i] for i in tests if _id(self.cells[i]) in self.work.passed_at_home]
+        if any((_error_name(test.outputs) or "").endswith("Limit") for test in passed):
+            self.doubts.append(Doubt("it passed for the student, but met a limit here", name))
+        if need.unbound and passed:
             names = listed(sorted(need.unbound), 3)
             cause = f"it passed for the student, but no cell defines {names}"
             self.doubts.append(Doubt(cause, name))
         if need.ambiguous:
-            cause = f"there are several versions of {listed(sorted(need.ambiguous), 3)}"
+            cause = f"other cells have other versions of {listed(sorted(need.ambiguous), 3)}"
             self.doubts.append(Doubt(cause, name))
-
-
-def _carried_outputs(points: float, most: float) -> Outputs:
-    """Outputs that nbgrader, too, reads as these points."""
-    partial = v4.new_output("execute_result", {"text/plain": f"{points:g}"})
-    return [v4.new_output("stream", text=CARRIED), *([partial] if points < most else [])]
 
 
 def _id(cell: NotebookNode) -> str:

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from gnngrader.course import Course
-from gnngrader.grading.collect import Submission, Unreadable
+from gnngrader.core.course import Course
 from gnngrader.grading.lesson import load_lesson
-from gnngrader.grading.options import Settings
 from gnngrader.grading.score import Result
+from gnngrader.grading.settings import Settings
 from gnngrader.grading.task import Job, code_digest, grade_task
 from gnngrader.grading.workers import threads
+from gnngrader.submissions.reading import Submission, Unreadable
 
 
 def grade_one(

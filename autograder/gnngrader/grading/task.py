@@ -6,14 +6,14 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from gnngrader.cells import grade_id, is_test
+from gnngrader.core.cells import grade_id, is_test
+from gnngrader.core.files import digest_files
+from gnngrader.core.packages import PACKAGES, package_files, package_folder
 from gnngrader.errors import CourseError, stops_everyone
-from gnngrader.execution.fork import CannotFork
-from gnngrader.grading.collect import digest_files
 from gnngrader.grading.lesson import Lesson
-from gnngrader.grading.options import Settings
 from gnngrader.grading.score import Result, grade_files
-from gnngrader.packages import PACKAGES, package_files, package_folder
+from gnngrader.grading.settings import Settings
+from gnngrader.sandbox.fork import CannotFork
 
 
 @dataclass(frozen=True)
@@ -26,14 +26,17 @@ class Job:
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
-# The last job that this process has proved itself on, and the back end that did so or the fault.
+_SCORING_PARTS = ("__init__.py", "core", "testing", "sandbox", "submissions", "grading")
+# Cache: the back end on which this job's model answer passed, or the error if it failed.
 _proved: dict[str, str | CourseError] = {}
 _proving = threading.Lock()
 
 
 def code_digest() -> str:
-    """Changes with the code and data of the checks and the grader."""
-    return "".join(digest_files(package_folder(name), package_files(name)) for name in PACKAGES)
+    """Changes with the helper and with the parts of the grader that can change a score."""
+    scoring = tuple(f for f in package_files("gnngrader") if f.parts[0] in _SCORING_PARTS)
+    files = {"gnncourse": package_files("gnncourse"), "gnngrader": scoring}
+    return "".join(digest_files(package_folder(name), files[name]) for name in PACKAGES)
 
 
 def grade_task(files: Mapping[str, bytes], job: Job) -> Result:

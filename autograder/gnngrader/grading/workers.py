@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from gnngrader.confinement.probe import gaps
 from gnngrader.errors import CourseError
-from gnngrader.execution import watchdog
+from gnngrader.sandbox import watchdog
+from gnngrader.sandbox.confinement.probe import gaps
 
 _SECONDS_TO_CONNECT, _SECONDS_BETWEEN_LOOKS = 15, 2
 # A worker reports every second or so, except while it imports the grader.

@@ -6,17 +6,18 @@ from pathlib import Path
 from string import Template
 from zipfile import BadZipFile, ZipFile
 
-from gnngrader.authoring.convert import converted
-from gnngrader.cells import read_master
-from gnngrader.course import Course
+from gnngrader.authoring.resolving import visible_places
+from gnngrader.core.cells import read_master
+from gnngrader.core.convert import converted
+from gnngrader.core.course import Course
+from gnngrader.core.files import list_files, write_whole
+from gnngrader.core.halves import check_files
+from gnngrader.core.names import HELPER
+from gnngrader.core.packages import package_folder
 from gnngrader.errors import CourseError, UsageError
-from gnngrader.files import write_whole
-from gnngrader.grading.collect import list_files
 from gnngrader.handout.archives import zipped
 from gnngrader.handout.leaks import refuse_markers, refuse_model_answers
-from gnngrader.handout.names import HELPER
 from gnngrader.handout.wheel import LIBRARIES, declared_versions, helper_wheel, licence
-from gnngrader.packages import package_folder
 
 # Not `gnncourse`, which Python would import in place of a helper that is not installed.
 FOLDER = "gnncourse-lessons"
@@ -36,9 +37,11 @@ def write_bundle(
 ) -> None:
     _check_target(course, path)
     files: dict[str, bytes] = {}
+    checks: dict[str, bytes] = {}
     for lesson in lessons:
         files |= _lesson_files(course, lesson, warn)
-    files |= _helper_files(f"{lessons[0]}/{course.masters(lessons[0])[0].name}")
+        checks |= _visible_checks(course, lesson)
+    files |= _helper_files(f"{lessons[0]}/{course.masters(lessons[0])[0].name}", checks)
     refuse_markers(course, files)
     write_whole(path, zipped({f"{FOLDER}/{name}": data for name, data in files.items()}))
 
@@ -75,6 +78,12 @@ def _lesson_files(course: Course, lesson: str, warn: Callable[[str], None]) -> d
     return {f"{lesson}/{name}": data for name, data in files.items()}
 
 
+def _visible_checks(course: Course, lesson: str) -> dict[str, bytes]:
+    """For the helper to carry, since Colab opens a notebook without the files beside it."""
+    needed = visible_places(course, lesson)
+    return {name: code for name, code in check_files(needed).items() if name.endswith("checks.py")}
+
+
 def _same_text(fresh: Path, released: Path) -> bool:
     def text(path: Path) -> list[str]:
         return [cell.source for cell in read_master(path).cells]
@@ -82,8 +91,8 @@ def _same_text(fresh: Path, released: Path) -> bool:
     return released.exists() and text(fresh) == text(released)
 
 
-def _helper_files(first_notebook: str) -> dict[str, bytes]:
-    name, wheel = helper_wheel()
+def _helper_files(first_notebook: str, checks: dict[str, bytes]) -> dict[str, bytes]:
+    name, wheel = helper_wheel(checks)
     versions = declared_versions()
     wanted = [f"./{name}", *(f"{each}{versions[each]}" for each in ("jupyterlab", *LIBRARIES))]
     readme = Template((Path(__file__).with_name("templates") / "README.md").read_text("utf-8"))

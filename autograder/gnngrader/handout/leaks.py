@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolutions
 
-from gnngrader.cells import answers, read_master
-from gnngrader.course import Course
+from gnngrader.core.cells import answers, read_master
+from gnngrader.core.course import Course
 from gnngrader.errors import CourseError
 from gnngrader.handout.archives import with_nested
 

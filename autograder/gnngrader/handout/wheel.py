@@ -1,15 +1,18 @@
 """The helper as a wheel of its own, made from the installed package."""
 
-import base64
 import hashlib
-import re
+from collections.abc import Mapping
 from importlib.metadata import distribution
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from packaging.version import Version
+from wheel.wheelfile import WheelFile
+
+from gnngrader.core.names import HELPER
+from gnngrader.core.packages import package_files, package_folder, requirements
 from gnngrader.errors import CourseError
-from gnngrader.grading.collect import digest_files
 from gnngrader.handout.archives import zipped
-from gnngrader.handout.names import HELPER
-from gnngrader.packages import package_files, package_folder
 
 # What the helper and the lessons import. The Colab cell looks each up as a module.
 LIBRARIES = (
@@ -30,8 +33,7 @@ _WHEEL = b"Wheel-Version: 1.0\nGenerator: gnncourse\nRoot-Is-Purelib: true\nTag:
 
 def declared_versions() -> dict[str, str]:
     """The range of versions that the full distribution asks of each library."""
-    found = (re.fullmatch(r"([\w.-]+)([^;]*)", r) for r in distribution("gnncourse").requires or [])
-    return {each[1].replace("-", "_"): each[2].strip() for each in found if each}
+    return {each.name.replace("-", "_"): str(each.specifier) for each in requirements()}
 
 
 def licence() -> bytes:
@@ -41,23 +43,30 @@ def licence() -> bytes:
     return text.encode()
 
 
-def helper_wheel() -> tuple[str, bytes]:
-    """Its file name and its content."""
-    folder, paths = package_folder("gnncourse"), package_files("gnncourse")
+def helper_wheel(checks: Mapping[str, bytes]) -> tuple[str, bytes]:
+    """Its file name and its content. `checks` has the lessons' visible checks, by path."""
+    folder = package_folder("gnncourse")
+    package = {path.as_posix(): (folder / path).read_bytes() for path in package_files("gnncourse")}
+    package |= {f"lessons/{name}": content for name, content in checks.items()}
     # pip keeps an installed wheel of the same version, so any change makes a new one.
-    release = distribution("gnncourse").version.partition("+")[0]
-    version = f"{release}+h{digest_files(folder, paths)[:8]}"
+    release = Version(distribution("gnncourse").version).public
+    version = f"{release}+h{hashlib.sha256(repr(package).encode()).hexdigest()[:8]}"
     info = f"{HELPER}-{version}.dist-info"
     # In a folder of its own, late on the path, it shares no file with the full distribution and
     # yields to it. pip would let each overwrite and uninstall the other's files.
-    files = {f"{HELPER}/gnncourse/{p.as_posix()}": (folder / p).read_bytes() for p in paths}
+    files = {f"{HELPER}/gnncourse/{name}": content for name, content in package.items()}
     files[f"{HELPER}.pth"] = f"{HELPER}\n".encode()
     files[f"{info}/licenses/LICENSE"] = licence()
     files[f"{info}/METADATA"] = _metadata(version).encode()
     files[f"{info}/WHEEL"] = _WHEEL
-    record = [f"{name},sha256={_hash(content)},{len(content)}" for name, content in files.items()]
-    files[f"{info}/RECORD"] = "\n".join([*record, f"{info}/RECORD,,\n"]).encode()
-    return f"{HELPER}-{version}-py3-none-any.whl", zipped(files)
+    with TemporaryDirectory() as scratch:
+        path = Path(scratch, f"{HELPER}-{version}-py3-none-any.whl")
+        with WheelFile(path, "w") as wheel:
+            for name, content in files.items():
+                wheel.writestr(name, content)
+        # Zipped again without its times, so that the same files give the same bytes.
+        with WheelFile(path) as wheel:
+            return path.name, zipped({name: wheel.read(name) for name in wheel.namelist()})
 
 
 def _metadata(version: str) -> str:
@@ -73,7 +82,3 @@ def _metadata(version: str) -> str:
         *(f"Requires-Dist: {name} {versions[name]}" for name in LIBRARIES),
     ]
     return "\n".join(lines) + "\n"
-
-
-def _hash(content: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).decode().rstrip("=")

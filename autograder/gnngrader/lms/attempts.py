@@ -9,8 +9,8 @@ from datetime import datetime
 from os.path import commonprefix
 from pathlib import Path, PurePosixPath
 
-from gnngrader.grading.collect import EXCHANGE_FILES
 from gnngrader.lms.names import RECEIPT, Upload
+from gnngrader.submissions.reading import EXCHANGE_FILES
 
 _LONGEST_NAME, _MOST_FOLDERS = 60, 8
 
@@ -36,8 +36,8 @@ def attempts_of(uploads: Sequence[Upload], notebooks: Collection[str]) -> list[A
     known = {*notebooks, *(upload.parts[0] for upload in uploads)}
 
     def original_name(upload: Upload) -> str:
-        # Canvas numbers a file that has been uploaded before.
-        plain = re.sub(r"-\d+(?=\.\w+$)", "", upload.parts[0])
+        # Canvas numbers a file that has been uploaded before. But fig-2.png may be a second figure.
+        plain = re.sub(r"-\d+(?=\.(ipynb|py|zip)$)", "", upload.parts[0])
         return plain if upload.order and plain in known else upload.parts[0]
 
     latest: dict[str, int] = defaultdict(int)

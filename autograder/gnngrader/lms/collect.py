@@ -7,18 +7,20 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from pathlib import Path
 
-from gnngrader.course import Course
+from gnngrader.core.course import Course
+from gnngrader.core.text import listed
 from gnngrader.errors import CourseError, UsageError, stops_everyone
 from gnngrader.lms.attempts import attempts_of
 from gnngrader.lms.download import File, unpack
-from gnngrader.lms.filing import Filer, origin_of
+from gnngrader.lms.filing import Filer
 from gnngrader.lms.identity import PARTICIPANT, Person, participant, student_id
 from gnngrader.lms.names import Unplaced, Upload
 from gnngrader.lms.roster import enrol, enrolled_ids, reassign, set_deadlines
 from gnngrader.lms.sheet import Moodle, Sheet, words
 from gnngrader.lms.systems import reader_for
 from gnngrader.lms.times import in_utc, parse_time, time_in_sentence
-from gnngrader.text import listed
+from gnngrader.submissions.origin import origin_of
+from gnngrader.submissions.reading import is_notebook
 
 _LONGEST_ID = 128
 
@@ -30,6 +32,8 @@ class Collected:
     outcomes: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     has_times: bool = False
+    # In a plain folder, the students with more than one notebook.
+    crowded: list[str] = field(default_factory=list)
 
 
 def collect(
@@ -83,6 +87,8 @@ def collect(
             if register.was_filed_without_sheet(person):
                 reassign(course, lesson, participant(person.key), person.student)
             attempts = attempts_of(found, notebooks)
+            if system == "plain" and sum(is_notebook(u.parts[-1]) for u in found) > len(notebooks):
+                result.crowded.append(person.student)
             try:
                 result.outcomes[person.student] = filer.file(person.student, person.key, attempts)
             except OSError as error:
@@ -173,7 +179,11 @@ def _deadlines(sheet: Moodle, zone: tzinfo | None) -> dict[str, datetime | None]
 
 def _doubts(result: Collected, on_sheet: set[str], enrolled: set[str]) -> list[str]:
     students = result.outcomes
+    # A lone notebook in a folder may be named after anything.
+    is_lone = result.system == "plain" and len(students) == 1
+    expects_known = not on_sheet and (bool(enrolled) or is_lone)
     groups = {
+        "These hold several notebooks. Make sure that each is one student's": result.crowded,
         "These ids hold for this lesson only. For lasting ones, collect again with a --sheet that "
         "has email addresses, or name another column with --id-column": [
             student for student in students if student.startswith(PARTICIPANT)
@@ -183,7 +193,7 @@ def _doubts(result: Collected, on_sheet: set[str], enrolled: set[str]) -> list[s
         ],
         "These are not on the sheet": [s for s in students if on_sheet and s not in on_sheet],
         "These are new to the course, so make sure that each is a student's id": [
-            s for s in students if enrolled and not on_sheet and s not in enrolled
+            s for s in students if expects_known and s not in enrolled
         ],
         "A later attempt was already filed, so this one went to attempts/": [
             student for student, outcome in students.items() if outcome == "older"

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
+from gnngrader.core.files import is_litter, list_files
 from gnngrader.errors import CourseError, UsageError
-from gnngrader.grading.collect import is_litter, list_files
 
 MOST_BYTES, MOST_FILES, _MOST_DEPTH = 2_000_000_000, 50_000, 4
 _UTF8_FLAG = 1 << 11

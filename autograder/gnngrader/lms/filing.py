@@ -7,36 +7,11 @@ from dataclasses import asdict, dataclass, replace
 from datetime import tzinfo
 from pathlib import Path
 
-from gnngrader.course import Course
-from gnngrader.grading.collect import TIMESTAMP_FILE
+from gnngrader.core.course import Course
 from gnngrader.lms.attempts import Attempt
 from gnngrader.lms.times import timestamp
-
-_ORIGIN_FILE = ".collected-v1.json"
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What the download said of the work in a folder."""
-
-    system: str = ""
-    key: str = ""
-    # Of the files as they came, so that an instructor's later repair is not undone.
-    digest: str = ""
-    order: int = 0
-    late: bool = False
-
-
-# Stands for a record that cannot be read. The next `collect` replaces it.
-DAMAGED = Origin(system="unknown")
-
-
-def origin_of(folder: Path) -> Origin:
-    path = folder / _ORIGIN_FILE
-    try:
-        return Origin(**json.loads(path.read_bytes())) if path.exists() else Origin()
-    except (TypeError, ValueError, OSError):
-        return DAMAGED
+from gnngrader.submissions.origin import ORIGIN_FILE, Origin, origin_of
+from gnngrader.submissions.reading import TIMESTAMP_FILE
 
 
 @dataclass(frozen=True)
@@ -82,7 +57,7 @@ class Filer:
         return folder
 
     def _describe(self, folder: Path, attempt: Attempt, origin: Origin) -> None:
-        texts = {_ORIGIN_FILE: json.dumps(asdict(origin))}
+        texts = {ORIGIN_FILE: json.dumps(asdict(origin))}
         texts |= {TIMESTAMP_FILE: timestamp(attempt.time, self.zone)} if attempt.time else {}
         for name, text in texts.items():
             if not (folder / name).exists() or (folder / name).read_bytes() != text.encode():

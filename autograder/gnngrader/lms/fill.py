@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gnngrader.course import Course
+from gnngrader.core.course import Course
+from gnngrader.core.text import listed
 from gnngrader.errors import CourseError, UsageError
 from gnngrader.gradebook.export import RUN_GRADE, Row, class_rows
 from gnngrader.gradebook.standing import NOT_GRADED
-from gnngrader.grading.doubts import BY_HAND
-from gnngrader.lms.filing import Origin, origin_of
 from gnngrader.lms.identity import participant
 from gnngrader.lms.sheet import NUMBER, Column, Moodle, Sheet, as_number, words
 from gnngrader.lms.upload import write_uploads
-from gnngrader.text import listed
+from gnngrader.submissions.doubts import BY_HAND
+from gnngrader.submissions.origin import Origin, origin_of
 
 # Canvas's marks for a student who is excused, or was not given the assignment.
 _EXEMPT = ("EX", "N/A")

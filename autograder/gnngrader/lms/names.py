@@ -1,15 +1,16 @@
 """Reading from each file's name whose work it is."""
 
 import re
-from collections import Counter, defaultdict
+import statistics
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from os.path import commonprefix
 
-from gnngrader.grading.collect import is_notebook
 from gnngrader.lms.download import File
+from gnngrader.submissions.reading import is_notebook
 
 _MOODLE = re.compile(r"(?P<name>.*?)_(?P<key>\d+)_assignsubmission_[a-z]+(?:_(?P<file>.*))?", re.S)
 # The word is "attempt", in the course's language.
@@ -35,7 +36,9 @@ PATTERNS = {
     "Brightspace": _BRIGHTSPACE,
     "Canvas": _CANVAS,
 }
-DATE = re.compile(r"(20\d\d[-_.]\d\d?[-_.]\d\d?|\d\d?[-_.]\d\d?[-_.]20\d\d|20\d{6}_\d{4,6})(?!\d)")
+DATE = re.compile(
+    r"(20\d\d[-_.]\d\d?[-_.]\d\d?|\d\d?[-_.]\d\d?[-_.]20\d\d|20\d\d[01]\d[0-3]\d_[0-2]\d{3,5})(?!\d)"
+)
 RECEIPT = "receipt.txt"
 
 
@@ -115,22 +118,28 @@ def _canvas_name(name: str, found: re.Match[str], late: bool) -> _CanvasName:
     return _CanvasName(name, found["key"], int(found["order"] or 0), file, late)
 
 
+def _likeliest_splits(splits: list[_CanvasName], usual: float | None) -> list[_CanvasName]:
+    """`usual` is a typical upload number of this download. They all lie close together."""
+    if len(splits) < 2:
+        return splits
+    if usual:
+        return [min(splits, key=lambda split: abs(split.order - usual))]
+    # A group's number has a digit or two, and a user's id has more than three.
+    splits = [split for split in splits if len(split.key) > 2 and split.order > 99] or splits
+    return splits[:1] if len(splits[0].key) > 3 else splits
+
+
 def canvas_reader(files: Sequence[File], lesson: str, keys: Collection[str]) -> Reader:
     def splits_of(file: File) -> list[_CanvasName]:
         splits = canvas_splits(_demand(_CANVAS, file)[0], lesson)
         return [split for split in splits if split.key in keys] or splits
 
-    def lengths(split: _CanvasName) -> tuple[int, int]:
-        return len(split.key), len(str(split.order))
-
     readings = (splits_of(file) for file in files if match(_CANVAS, file))
-    usual = Counter(lengths(splits[0]) for splits in readings if len(splits) == 1)
+    uploads = [splits[0].order for splits in readings if len(splits) == 1 and splits[0].order]
+    usual = statistics.median(uploads) if uploads else None
 
     def read(file: File) -> Upload:
-        splits = splits_of(file)
-        # One download's ids are of a few lengths, and a group's number is shorter than any.
-        splits = [split for split in splits if lengths(split) in usual] or splits
-        splits = [split for split in splits if min(lengths(split)) > 2] or splits
+        splits = _likeliest_splits(splits_of(file), usual)
         if not splits:
             raise Unplaced("it is not named as the other files are")
         if len(splits) > 1:
@@ -180,7 +189,7 @@ def _splits(stem: str) -> Iterator[tuple[str, str]]:
 
 def wrappers(files: Sequence[File], lesson: str, known: Collection[str]) -> int:
     """How many folders lie around the students' work. A stray file beside one changes nothing."""
-    paths = [file.parts for file in files if _is_work(file.parts[-1])] or [f.parts for f in files]
+    paths = [file.parts for file in files if _is_someones(file, lesson)] or [f.parts for f in files]
     depth = 0
     while len({path[: depth + 1] for path in paths}) == 1:
         folder, inside = paths[0][depth], [path[depth + 1 :] for path in paths]
@@ -194,13 +203,18 @@ def wrappers(files: Sequence[File], lesson: str, known: Collection[str]) -> int:
     return depth
 
 
+def _is_someones(file: File, lesson: str) -> bool:
+    """A notebook at the top that bears only the lesson's name is a stray."""
+    return _is_work(file.parts[-1]) and (len(file.parts) > 1 or bool(_owner(file.parts[0], lesson)))
+
+
 def _is_work(name: str) -> bool:
     return is_notebook(name) or name.lower().endswith(".zip")
 
 
-def plain_reader(files: Sequence[File], lesson: str, depth: int) -> Reader:
+def plain_reader(files: Sequence[File], lesson: str, depth: int, known: Collection[str]) -> Reader:
     """Each student has a notebook, a zip or a folder that is named after them."""
-    around = next((file.parts[:depth] for file in files if _is_work(file.parts[-1])), None)
+    around = next((file.parts[:depth] for file in files if _is_someones(file, lesson)), None)
     by_undated = defaultdict(set)
     for owner in {_owner(file.parts[depth], lesson) for file in files if len(file.parts) > depth}:
         by_undated[_undated(owner)].add(owner)
@@ -216,6 +230,9 @@ def plain_reader(files: Sequence[File], lesson: str, depth: int) -> Reader:
         is_dated_twin = owner != _undated(owner) and len(by_undated[_undated(owner)]) > 1
         if is_dated_twin or re.search(r"\(\d+\)$|\bcopy( \d+)?$", owner):
             raise Unplaced("it may be a second attempt or a second student; rename it")
+        within = _owner(inside[0], lesson) if inside else owner
+        if within != owner and within in known and owner not in known:
+            raise Unplaced(f"{within} is a student and {owner} is not; move it up a folder")
         name = f"{lesson}.ipynb" if is_notebook(top) else top
         return Upload(file, owner, tuple(inside) or (name,))
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from nbgrader import api
 
-from gnngrader.course import Course
+from gnngrader.core.course import Course
 from gnngrader.gradebook import tables
 from gnngrader.gradebook.tables import Deadline
 from gnngrader.lms.identity import Person

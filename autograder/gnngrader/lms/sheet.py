@@ -172,7 +172,9 @@ class Blackboard(Sheet):
         return Person(student_id(key), key, *names, aliases=(self.value(row, "Student ID"),))
 
     def needed_columns(self) -> list[int]:
-        return [i for i, title in enumerate(self.header) if not self._TITLE.search(title)][:6]
+        grades = [i for i, title in enumerate(self.header) if self._TITLE.search(title)]
+        who = self.find(self.id_column or "Username") or 0
+        return sorted({*range(min(grades, default=0)), who})
 
     def columns(self) -> list[Column]:
         return [

@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
+from gnngrader.core.text import listed
 from gnngrader.errors import UsageError
 from gnngrader.lms import names
 from gnngrader.lms.download import File
 from gnngrader.lms.names import PATTERNS, Reader, Unplaced
-from gnngrader.text import listed
+from gnngrader.submissions.reading import is_notebook
 
 # The path of a file, zip or folder at the top of the download.
 Entry = tuple[str, ...]
@@ -32,7 +33,7 @@ def reader_for(
         "Moodle": lambda: names.read_moodle,
         "Blackboard": lambda: names.blackboard_reader(files, keys),
         "Canvas": lambda: names.canvas_reader(files, lesson, keys),
-        "plain": lambda: names.plain_reader(files, lesson, depth),
+        "plain": lambda: names.plain_reader(files, lesson, depth, known),
     }
     if named:
         return named, readers[named]()
@@ -111,5 +112,8 @@ def _is_doubtful(system: str, files: Sequence[File], students: dict[str, set[str
         return not any(name["word"] == "attempt" or not name["file"] for name in found)
     if system == "Canvas":
         merges = any(len(each) > 1 for each in students.values())
+        # As cs_224_1_ada.ipynb and cs_224_2_bo.ipynb would be.
+        notebooks = {re.sub(r"^\d+_\d+_|-\d+(?=\.)", "", n["rest"] or "") for n in found}
+        merges |= len(students) == 1 and len(list(filter(is_notebook, notebooks))) > 1
         return merges or any(names.DATE.match(name["rest"] or "") for name in found)
     return False

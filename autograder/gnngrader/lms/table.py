@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bs4 import UnicodeDammit
 
+from gnngrader.core.files import write_whole
 from gnngrader.errors import CourseError, UsageError
-from gnngrader.files import write_whole
 
 MOST_BYTES = 50_000_000
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from gnngrader.course import Course
-from gnngrader.files import write_whole
+from gnngrader.core.course import Course
+from gnngrader.core.files import write_whole
 from gnngrader.gradebook.export import Row
-from gnngrader.grading.collect import EXCHANGE_FILES
 from gnngrader.pages.marked import Marked, marked_work
 from gnngrader.pages.render import write_page
+from gnngrader.submissions.reading import EXCHANGE_FILES
 
 
 def write_feedback(

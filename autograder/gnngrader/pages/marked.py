@@ -7,8 +7,8 @@ from pathlib import Path
 from nbformat import NotebookNode
 from nbgrader import api
 
-from gnngrader.cells import read_master
-from gnngrader.course import Course
+from gnngrader.core.cells import read_master
+from gnngrader.core.course import Course
 from gnngrader.errors import CourseError
 from gnngrader.gradebook.export import RUN_GRADE, Row, lesson_rows
 from gnngrader.gradebook.standing import Standing

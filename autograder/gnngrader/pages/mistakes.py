@@ -1,55 +1,65 @@
 """Sorting a class's failed tests by the mistake that they were diagnosed with."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from gnngrader.grading.diagnoses import CHECK_FAILED, STILL_FAILS, fixed_words, read_failure
+from gnngrader.core.verdicts import Verdict
 from gnngrader.pages.parts import Part
 
-_VALUES = re.compile(r"\[[^a-z]*\]|-?\b\d+(\.\d+)?(e-?\d+)?\b")
+_LONGEST_SUMMARY = 400
 
 
 @dataclass
 class Mistake:
     exercise: str
+    id: str
     summary: str
     # The shortest answer that shows it, and what its author was told.
     example: str
     message: str
     students: set[str] = field(default_factory=set)
+    # Whether the example's own diagnosis shows it, and not only a retry on the model answers.
+    is_first_hand: bool = True
+
+    @property
+    def has_name(self) -> bool:
+        """A plain `assert`'s id is its whole message."""
+        return bool(self.id) and " " not in self.id and self.id != self.summary
 
 
 class Mistakes:
     def __init__(self) -> None:
-        self._found: dict[tuple[str, str], Mistake] = {}
+        self._found: dict[tuple[str, ...], Mistake] = {}
 
     def add(self, student: str, answer: Part, tests: Iterable[Part]) -> None:
         """Count the first failed test alone: the later ones build on it."""
-        failed = (test for test in tests if test.errors and test.points != test.most)
+        failed = (test for test in tests if test.failures and test.points != test.most)
         if answer.is_blank or not (test := next(failed, None)):
             return
         # Where the answer's own cell failed, the test can only say that it is not defined.
-        if not (summary := _summary(answer.errors or test.errors)):
+        is_undefined = answer.failures and test.failures[0].mistake == "not-defined"
+        part = answer if is_undefined else test
+        # A second verdict is that of a retry, which shows this exercise's own mistake.
+        verdict, is_first_hand = part.failures[-1], len(part.failures) == 1
+        if verdict.state != "failed":
             return
-        message = "\n\n".join((answer.messages or test.messages)[-2:])
-        new = Mistake(answer.name, summary, answer.source, message)
-        mistake = self._found.setdefault((answer.name, _VALUES.sub("#", summary)), new)
-        mistake.students.add(student)
-        if len(new.example) < len(mistake.example):
-            mistake.summary, mistake.example, mistake.message = summary, new.example, message
+        summary, message = _summary(verdict, is_first_hand), "\n\n".join(part.messages[-2:])
+        new = Mistake(answer.name, verdict.mistake, summary, answer.source, message)
+        new.is_first_hand = is_first_hand
+        # Such an id names only a symptom, and the advice tells which example showed it.
+        is_symptom = verdict.mistake.startswith("wrong-")
+        key = (answer.name, verdict.mistake, verdict.advice if is_symptom else "")
+        old = self._found.get(key, new)
+        best = min(old, new, key=lambda mistake: (not mistake.is_first_hand, len(mistake.example)))
+        best.students = old.students
+        best.students.add(student)
+        self._found[key] = best
 
     def commonest(self) -> list[Mistake]:
         return sorted(self._found.values(), key=lambda mistake: -len(mistake.students))
 
 
-def _summary(errors: list[tuple[str, str]]) -> str:
-    by_name = dict(errors)
-    if STILL_FAILS in by_name:
-        return read_failure(by_name[STILL_FAILS]).advice or "Wrong, and so is an earlier exercise."
-    name, message = errors[0]
-    if name != CHECK_FAILED:
-        return message.partition("\n")[0][:200]
-    failure = read_failure(message)
-    summary = fixed_words(failure.advice) or failure.advice or failure.finding
-    return summary if failure.started else ""
+def _summary(verdict: Verdict, is_first_hand: bool) -> str:
+    if not is_first_hand:
+        return "Wrong, and so is an earlier exercise."
+    return (verdict.advice or verdict.finding)[:_LONGEST_SUMMARY]

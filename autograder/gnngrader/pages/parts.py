@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from nbformat import NotebookNode
 from nbgrader.utils import is_solution, is_task
 
-from gnngrader.authoring.convert import converted
-from gnngrader.cells import exercise_of, grade_id, is_test, read_master, without_hidden
-from gnngrader.course import Course
-from gnngrader.execution.limits import errors
-from gnngrader.grading.diagnoses import CHECK_FAILED, STILL_FAILS
-from gnngrader.grading.repair import NOT_ASKED
-from gnngrader.grading.score import CARRIED
+from gnngrader.core.cells import exercise_of, grade_id, is_test, read_master, without_hidden
+from gnngrader.core.convert import converted
+from gnngrader.core.course import Course
+from gnngrader.core.verdicts import CHECK_FAILED, STILL_FAILS, Verdict, failures
+from gnngrader.grading.carried import is_carried
+from gnngrader.sandbox.limits import errors
+from gnngrader.submissions.repair import NOT_ASKED
 
 _LONGEST_MESSAGE, _SHORTEST_SECRET = 3_000, 8
 _PICTURES = ("image/png", "image/jpeg", "image/gif")
@@ -30,6 +30,7 @@ class Part:
     is_code: bool
     # Each is an exception's name and what to show of it.
     errors: list[tuple[str, str]] = field(default_factory=list)
+    failures: list[Verdict] = field(default_factory=list)
     # As data URLs.
     pictures: list[str] = field(default_factory=list)
     # `most` is None where nothing is earned, and `points` while a mark is awaited.
@@ -61,14 +62,15 @@ def parts_of(
     parts = []
     for cell in notebook.cells:
         name, is_code = grade_id(cell) or "", cell.cell_type == "code"
-        found = [_describe(error, secrets) for error in errors(cell.get("outputs", []))]
-        part = Part("own", name, without_hidden(cell.source), is_code, found)
+        outputs = cell.get("outputs", [])
+        found = [_describe(error, secrets) for error in errors(outputs)]
+        part = Part("own", name, without_hidden(cell.source), is_code, found, failures(outputs))
         if original := originals.get(name):
             most = original.metadata.nbgrader.get("points") if name in scores else None
             was_asked = NOT_ASKED not in cell.metadata
             part = replace(part, points=scores.get(name), most=most, was_asked=was_asked)
             if is_test(original):
-                carried = any(output.get("text") == CARRIED for output in cell.outputs)
+                carried = is_carried(cell)
                 parts.append(replace(part, kind="test", source=original.source, is_carried=carried))
             elif is_task(original):
                 parts.append(replace(part, kind="task", source=original.source))

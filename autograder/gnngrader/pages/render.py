@@ -10,7 +10,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from gnngrader.files import write_whole
+from gnngrader.core.files import write_whole
 
 _LONGEST_HIGHLIGHTED = 50_000
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gnngrader.course import Course
+from gnngrader.core.course import Course
 from gnngrader.errors import CourseError
-from gnngrader.grading.doubts import BY_HAND
 from gnngrader.pages.marked import Marked, marked_work
 from gnngrader.pages.mistakes import Mistakes
 from gnngrader.pages.parts import exercises
 from gnngrader.pages.render import write_page
+from gnngrader.submissions.doubts import BY_HAND
 
 _MOST_BARS = 22
 _NEEDS = ("Not graded yet", "Unreadable", "Check by hand", "Unmarked", "Repaired", "Missing")

@@ -48,7 +48,7 @@ def reproduce(
     """
     from gnngrader.reproduce import display, grid, runner
 
-    lesson, module = runner.find_experiment(lesson)
+    lesson, module, master = runner.find_experiment(lesson)
     experiment = module.EXPERIMENT
     chosen = grid.choose_datasets(experiment, datasets)
     if listing:
@@ -60,7 +60,7 @@ def reproduce(
         raise UsageError(f"{output} is no name for a CSV file; nothing was written.")
     try:
         runner.reproduce(
-            lesson,
+            master,
             module,
             datasets=chosen,
             given=grid.parse_settings(experiment, assignments),

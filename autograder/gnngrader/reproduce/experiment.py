@@ -1,4 +1,4 @@
-"""What a module `experiments/l<lesson>.py` declares as its `EXPERIMENT`."""
+"""What a lesson's experiment.py declares as its `EXPERIMENT`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -5,6 +5,7 @@ import hashlib
 import importlib
 import inspect
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -14,7 +15,7 @@ import torch_geometric
 from nbformat import NotebookNode
 from torch_geometric.data import Data
 
-from gnngrader.cells import is_test
+from gnngrader.core.cells import is_test
 
 _PACKAGE = "gnngrader.reproduce"
 _HELPERS = ("gnncourse._training", "gnncourse.data", "gnncourse.generators")
@@ -33,7 +34,9 @@ def digest(parts: Iterable[Any]) -> str:
 def of_code(master: NotebookNode, experiment: ModuleType) -> str:
     """Covers the lesson, the experiment and the libraries, but no comment, docstring or figure."""
     cells = [c.source for c in master.cells if c.cell_type == "code" and not is_test(c)]
-    modules = _with_imports([experiment.__name__, *_HELPERS])
+    own = Path(str(experiment.__file__)).read_text(encoding="utf-8")
+    # The name only sets its place in the digest, which stored results depend on.
+    modules = {f"{_PACKAGE}.experiments": own} | _with_imports([*_imported(own), *_HELPERS])
     sources = [*cells, *(modules[name] for name in sorted(modules))]
     versions = [str(torch.__version__).partition("+")[0], torch_geometric.__version__]
     return digest([*filter(None, map(_effective, sources)), *versions])
@@ -52,13 +55,17 @@ def _with_imports(names: list[str]) -> dict[str, str]:
             continue
         module = importlib.import_module(name)
         sources[name] = inspect.getsource(module)
-        for node in ast.walk(ast.parse(sources[name])):
-            if isinstance(node, ast.ImportFrom) and str(node.module).startswith(_PACKAGE):
-                origin = importlib.import_module(str(node.module))
-                for alias in node.names:
-                    value = getattr(origin, alias.name, None)
-                    names.append((value if inspect.ismodule(value) else origin).__name__)
+        names += _imported(sources[name])
     return sources
+
+
+def _imported(source: str) -> Iterator[str]:
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith(_PACKAGE):
+            origin = importlib.import_module(str(node.module))
+            for alias in node.names:
+                value = getattr(origin, alias.name, None)
+                yield (value if inspect.ismodule(value) else origin).__name__
 
 
 def _effective(source: str) -> str:

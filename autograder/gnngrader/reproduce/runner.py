@@ -1,7 +1,5 @@
 """Finding a lesson's experiment, and making the runs that its CSV lacks."""
 
-import importlib
-import pkgutil
 import random
 import time
 from collections.abc import Mapping, Sequence
@@ -12,26 +10,42 @@ from typing import Any
 import click
 import numpy as np
 import torch
+from nbformat import NotebookNode
 
-from gnngrader import terminal
-from gnngrader.authoring.bench import define_answers
-from gnngrader.cells import read_master
-from gnngrader.course import Course
+from gnncourse.testing._registry import BrokenChecks, load
+from gnngrader.authoring.in_process import define_answers
+from gnngrader.core import terminal
+from gnngrader.core.cells import read_master
+from gnngrader.core.course import Course
 from gnngrader.errors import CourseError, UsageError
-from gnngrader.reproduce import display, experiments, fingerprint
+from gnngrader.reproduce import display, fingerprint
 from gnngrader.reproduce.experiment import Experiment, Run, Settings
 from gnngrader.reproduce.grid import combinations
 from gnngrader.reproduce.results import Results
 
 
-def find_experiment(typed: str) -> tuple[str, ModuleType]:
-    """The lesson that `typed` names or starts, and its experiment's module."""
-    names = [module.name for module in pkgutil.iter_modules(experiments.__path__)]
-    lessons = [name[1:] for name in names if name[0] == "l" and name[1:2].isdigit()]
-    found = [lesson for lesson in lessons if lesson.startswith(Path(typed).stem)]
+def find_experiment(typed: str) -> tuple[str, ModuleType, NotebookNode]:
+    """The lesson that `typed` names or starts, its experiment, and its master.
+
+    They are the course's if we are in one that has the experiment, and else the package's.
+    """
+    courses = {
+        lesson: course
+        for course in (Course.packaged(), Course.for_learner(None))
+        for lesson in course.lessons()
+        if course.halves(lesson).experiment.is_file()
+    }
+    found = [lesson for lesson in courses if lesson.startswith(Path(typed).stem)]
     if len(found) != 1:
-        raise UsageError(f"{typed!r} names no full-size experiment. Choose {', '.join(lessons)}.")
-    return found[0], importlib.import_module(f"{experiments.__name__}.l{found[0]}")
+        raise UsageError(f"{typed!r} names no full-size experiment. Choose {', '.join(courses)}.")
+    course = courses[lesson := found[0]]
+    try:
+        module = load(course.halves(lesson).experiment).module
+    except BrokenChecks as error:
+        raise CourseError(str(error)) from error
+    if module is None or not isinstance(getattr(module, "EXPERIMENT", None), Experiment):
+        raise CourseError(f"{course.halves(lesson).experiment} defines no EXPERIMENT.")
+    return lesson, module, read_master(course.masters(lesson)[0])
 
 
 def open_device(name: str) -> torch.device:
@@ -45,7 +59,7 @@ def open_device(name: str) -> torch.device:
 
 
 def reproduce(
-    lesson: str,
+    master: NotebookNode,
     module: ModuleType,
     *,
     datasets: Sequence[str],
@@ -60,7 +74,6 @@ def reproduce(
     for name in given:
         if all(settings[name] is None for grid in grids.values() for settings in grid):
             terminal.warn(f"--set {name} applies to none of these runs.")
-    master = read_master(Course.packaged().source(lesson) / f"{lesson}.ipynb")
     results = Results(output, experiment, fingerprint.of_code(master, module))
     # All at once, so that a missing file shows now and not after hours of training.
     click.echo(f"Loading {', '.join(datasets)}.", err=True)

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gnngrader.cells import read_master
-from gnngrader.course import Course
+from gnngrader.core.cells import read_master
+from gnngrader.core.course import Course
 from gnngrader.errors import CourseError, UsageError
-from gnngrader.grading.collect import MOST_BYTES, Unreadable, is_notebook, parse_cells
-from gnngrader.grading.recognise import recognise
 from gnngrader.grading.single import grade_one
 from gnngrader.pages.parts import Part, exercises, parts_of, released
+from gnngrader.submissions.reading import MOST_BYTES, Unreadable, is_notebook, parse_cells
+from gnngrader.submissions.recognise import recognise
 
 
 @dataclass(frozen=True)
@@ -61,8 +61,10 @@ def describe(course: Course, checked: Checked) -> Iterator[str]:
     for answer, tests in exercises(checked.parts):
         earned, most = (sum(getattr(t, key) or 0 for t in tests) for key in ("points", "most"))
         sign = "✓" if earned >= most else "○" if answer.is_blank else "✗"
-        yield f"{sign} {answer.name}  {earned:g} / {most:g}{'  not started' * (sign == '○')}"
-        unfinished += [answer] * (sign != "✓")
+        remark = "  not started" if sign == "○" else ""
+        yield f"{sign} {answer.name}  {earned:g} / {most:g}{remark}"
+        if sign != "✓":
+            unfinished.append(answer)
         if sign == "✗":
             messages = answer.messages or next((t.messages for t in tests if t.messages), [])
             yield textwrap.indent("\n".join(messages), "    ")
@@ -76,7 +78,7 @@ def _next_step(course: Course, checked: Checked, unfinished: list[Part]) -> str:
         verb, name = "write" if unfinished[0].is_blank else "mend", unfinished[0].name
         return f'{verb} `{name}`; hint("{name}") helps. Save the notebook, and check it again.'
     written = [part for part in checked.parts if part.kind == "answer" and part.most is not None]
-    steps = ["answer the written question"] * any(part.is_blank for part in written)
+    steps = ["answer the written question"] if any(part.is_blank for part in written) else []
     if written:
         # An installed package has only the masters.
         solved = course.solutions(checked.lesson)

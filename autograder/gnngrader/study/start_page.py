@@ -7,12 +7,13 @@ from urllib.parse import quote
 import nbformat
 from nbformat import NotebookNode, v4
 
-from gnngrader.cells import answers, grade_id, read_master, tests_of
-from gnngrader.course import Course
+from gnngrader.core.cells import answers, grade_id, read_master, tests_of
+from gnngrader.core.course import Course
+from gnngrader.core.files import write_whole
+from gnngrader.core.verdicts import verdicts
 from gnngrader.errors import CourseError
-from gnngrader.files import write_whole
-from gnngrader.grading.collect import Unreadable, parse_cells
-from gnngrader.grading.repair import repair
+from gnngrader.submissions.reading import Unreadable, parse_cells
+from gnngrader.submissions.repair import repair
 
 _FILE, _CELL = "start.ipynb", "course-map"
 _PAGE = """\
@@ -84,7 +85,9 @@ def _progress(path: Path, release: NotebookNode) -> tuple[str, bool]:
     exercises, written = answers(release), repair(cells, release).written
     passed = [name for name in exercises if name in written and _passes(saved, name)]
     is_done = len(passed) == len(exercises)
-    text = f"{'✓ ' * is_done}{len(passed)} of {len(exercises)} pass" if written else "not started"
+    text = f"{len(passed)} of {len(exercises)} pass" if written else "not started"
+    if written and is_done:
+        text = f"✓ {text}"
     theirs = {cell.metadata.origin["checksum"] for cell in cells}
     ours = {cell.metadata.nbgrader.get("checksum") for cell in release.cells if grade_id(cell)}
     if theirs != {""} and not ours <= theirs:
@@ -93,5 +96,5 @@ def _progress(path: Path, release: NotebookNode) -> tuple[str, bool]:
 
 
 def _passes(saved: NotebookNode, exercise: str) -> bool:
-    printed = ["".join(o.get("text", "") for o in c.outputs) for c in tests_of(saved, exercise)]
-    return bool(printed) and all(text.startswith("✓") for text in printed)
+    found = [verdicts(test.outputs) for test in tests_of(saved, exercise)]
+    return bool(found) and all(each and each[0].state == "passed" for each in found)

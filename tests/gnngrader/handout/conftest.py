@@ -4,7 +4,7 @@ import pytest
 from nbformat import v4
 
 from gnngrader.authoring.build import write_release
-from gnngrader.course import Course
+from gnngrader.core.course import Course
 from support import succeeds, tiny_master, write_master
 
 

@@ -13,7 +13,7 @@ from zipfile import ZipFile
 import pytest
 from packaging.requirements import Requirement
 
-from gnngrader.cells import read_master
+from gnngrader.core.cells import read_master
 from gnngrader.handout import wheel as wheels
 from gnngrader.handout.archives import with_nested
 from support import cell, gnncourse, succeeds, tiny_master, write_master, zipped
@@ -38,7 +38,7 @@ def tarred(name, text):
 
 @pytest.fixture
 def wheel(tmp_path):
-    name, content = wheels.helper_wheel()
+    name, content = wheels.helper_wheel({})
     (tmp_path / name).write_bytes(content)
     return tmp_path / name
 
@@ -126,13 +126,16 @@ def test_wheel_is_recorded_and_shares_nothing_with_the_full_distribution(wheel):
 def test_changed_helper_has_a_new_version(wheel, root, tmp_path, monkeypatch):
     changed = shutil.copytree(root / "gnncourse", tmp_path / "gnncourse")
     monkeypatch.setattr(wheels, "package_folder", lambda _: changed)
-    assert wheels.helper_wheel()[0] == wheel.name
+    assert wheels.helper_wheel({})[0] == wheel.name
     (changed / "generators.py").write_text("")
-    assert wheels.helper_wheel()[0] != wheel.name
+    assert wheels.helper_wheel({})[0] != wheel.name
 
 
 def test_wheel_requires_what_the_helper_and_the_lessons_import(wheel, root):
-    sources = [path.read_text(encoding="utf-8") for path in root.glob("gnncourse/**/*.py")]
+    sources = [
+        path.read_text(encoding="utf-8")
+        for path in [*root.glob("gnncourse/**/*.py"), *root.glob("source/*/checks.py")]
+    ]
     for path in root.glob("source/*/*.ipynb"):
         sources += [each.source for each in read_master(path).cells if each.cell_type == "code"]
     nodes = [node for source in sources for node in ast.walk(ast.parse(source))]

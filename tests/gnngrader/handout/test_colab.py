@@ -13,8 +13,8 @@ import nbformat
 import pytest
 
 from gnngrader.authoring.build import write_release
-from gnngrader.cells import read_master
-from gnngrader.course import Course
+from gnngrader.core.cells import read_master
+from gnngrader.core.course import Course
 from gnngrader.handout.wheel import LIBRARIES
 from support import exported, gnncourse, hand_in, nbgrader, solved, succeeds, zipped
 

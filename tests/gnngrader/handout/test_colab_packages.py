@@ -9,8 +9,8 @@ import nbformat
 import pytest
 from nbformat import v4
 
-from gnngrader import cells
 from gnngrader.authoring.samples import with_answers
+from gnngrader.core import cells
 from support import exported, gnncourse, succeeds
 
 LESSON = "01_dense_gcn"

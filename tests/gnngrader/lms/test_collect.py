@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from gnngrader.course import Course
+from gnngrader.core.course import Course
 from gnngrader.lms import download
 from sheets import BLACKBOARD, CANVAS, GERMAN_MOODLE, MOODLE
 from support import (

@@ -35,6 +35,10 @@ def students(course):
         (["team_1_LATE_1001_70001_tiny.ipynb"], ["1001"]),
         (["team_101_1001_70001_t.ipynb", "bo_1002_70002_t.ipynb"], ["1001", "1002"]),
         (["ada_1001_70001_20304050_t.ipynb", "bo_1002_70002_t.ipynb"], ["1001", "1002"]),
+        (["ada_48211_9100001_1234567_t.ipynb", "bo_1000002_9100002_t.ipynb"], ["1000002", "48211"]),
+        (["ada_1001_70001_224_t.ipynb", "bo_1002_70002_1234567_t.ipynb"], ["1001", "1002"]),
+        (["ada_20451234_512345_t.ipynb"], ["20451234"]),
+        (["tiny.ipynb", "hw/ada/tiny.ipynb", "hw/bob/tiny.ipynb"], ["ada", "bob"]),
         (["ada_1001_70001_2_final.ipynb"], ["1001"]),
     ],
 )  # fmt: skip
@@ -51,6 +55,7 @@ def test_students_are_told_apart(course, names, expected):
         (["ada_7_11_t.ipynb", "bo_7_12_t.ipynb"], "--system plain", "plain", ["ada_7_11_t", "bo_7_12_t"]),
         (["A/ada_11_71_t.ipynb", "B/bo_12_72_t.ipynb"], "--system canvas", "canvas", ["11", "12"]),
         (blackboard("Lab_ada", "Lab_bo")[1::2], "--system blackboard", "blackboard", ["ada", "bo"]),
+        (["cs_224_301_ada.ipynb", "cs_224_302_bo.ipynb"], "--system plain", "plain", ["cs_224_301_ada", "cs_224_302_bo"]),
         (["team_101_1001_70001_t.ipynb"], "101 or 1001; give --sheet", None, None),
         (["index.html", "1001-555 - A B - Oct 5, 2030 1159 PM/t.ipynb"], "Brightspace", None, None),
         (["index.html", "1001-555 - A B - Oct 5, 2030 905 AM - t.ipynb"], "Brightspace", None, None),
@@ -74,6 +79,13 @@ def test_known_students_folder_is_not_taken_for_a_class(course):
     collect(course, {"ada/gcn.ipynb": "", "ada/backup.ipynb": ""})
     assert students(course) == ["ada", "bo"]
     assert "new to the course, so make sure" in collect(course, {"cy.ipynb": ""}).stderr
+
+
+def test_folder_of_several_students_is_not_one_student(course):
+    files = dict.fromkeys(["ada.ipynb", "late/cy.ipynb", "late/di.ipynb"], "")
+    assert "Make sure that each is one student's: late" in collect(course, files).stderr
+    files = dict.fromkeys(["bo.ipynb", "later/ada.ipynb"], "")
+    assert "ada is a student and later is not" in collect(course, files).stderr
 
 
 def test_brightspace_sheet_is_refused(course):

@@ -127,10 +127,8 @@ def test_report_names_each_mistake_even_behind_an_earlier_one(tmp_path, notebook
     succeeds(tmp_path, "report")
     found = [text(each.summary) for each in page(tmp_path / "report.html").select(".mistake")]
     assert len(found) == 4
-    assert (
-        found[0].startswith("3 students, scatter_sum.") and early.says.replace("`", "") in found[0]
-    )
-    assert (
-        found[1].startswith("2 students, SparseGCNLayer.")
-        and late.says.replace("`", "") in found[1]
-    )
+    assert found[0].startswith("3 students, scatter_sum. Only the last value arrived.")
+    assert found[0].endswith(early.mistake)
+    assert found[1].startswith("2 students, SparseGCNLayer.") and found[1].endswith(late.mistake)
+    succeeds(tmp_path, "feedback")
+    assert f"Its own mistake is `{late.mistake}`" in text(feedback(tmp_path, "5", lesson))

@@ -1,0 +1,1 @@
+"""What every other part needs: the course folder, notebooks, Python source and files."""

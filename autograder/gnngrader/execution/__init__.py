@@ -1,1 +1,0 @@
-"""The two back ends behind `grading.execute.run`, and the limits that they share."""

@@ -1,1 +1,0 @@
-"""Hidden checks, one module for each lesson."""

@@ -1,0 +1,1 @@
+"""What `configure` adds to stock nbgrader and Formgrader. They load it by name."""

@@ -1,1 +1,0 @@
-"""One module `l<lesson>.py` for each lesson, which defines `EXPERIMENT`."""

@@ -1,0 +1,195 @@
+"""Hidden checks for 07_rewiring."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import count, cycle, product
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch_geometric.data import Batch, Data
+from torch_geometric.transforms import VirtualNode
+
+from gnncourse import generators, train
+from gnncourse.testing import (
+    call,
+    expect_close,
+    expect_edges,
+    expect_no_loop,
+    expect_tensor,
+    load_weights,
+)
+from gnngrader.testing import (
+    Draw,
+    expect_equivariant,
+    expect_same_gradients,
+    expect_trainable,
+    hidden,
+    threshold,
+)
+
+from checks import (
+    expect_batches,
+    expect_cayley,
+    expect_cut,
+    expect_size,
+    make_transform,
+    skeleton,
+    transformed,
+)
+
+_NEW = "`rewired_edge_index`"
+
+
+def _all_pairs(num_nodes: int) -> Tensor:
+    return torch.tensor(list(product(range(num_nodes), repeat=2))).T
+
+
+@hidden("complete_edge_index")
+def check_complete_edge_index(complete_edge_index: Any, draw: Draw) -> None:
+    for num_nodes in (1, 2, 4, draw.integer(5, 9), draw.integer(10, 30)):
+        expect_edges(call(complete_edge_index, num_nodes), _all_pairs(num_nodes))
+    expect_no_loop(complete_edge_index, lambda size: (size,), "nodes")
+
+
+def _dressed(graph: Data, draw: Draw, *, counted: bool = False) -> Data:
+    """With features, a label and one more attribute. `counted` also stores `num_nodes`."""
+    return Data(
+        x=draw.floats(graph.num_nodes, 3),
+        edge_index=graph.edge_index,
+        y=draw.integers(9, 1),
+        summary=draw.floats(1, 4),
+        num_nodes=graph.num_nodes if counted else None,
+    )
+
+
+@hidden("AddCompleteEdges")
+def check_add_complete_edges(transform_class: Any, draw: Draw) -> None:
+    transform = make_transform(transform_class)
+    graphs = list(draw.graphs(directed=True, repeats=True))
+    edges = [_all_pairs(graph.num_nodes) for graph in graphs]
+    for group in ([_dressed(graph, draw) for graph in graphs], graphs):
+        results = []
+        for graph, expected in zip(group, edges, strict=True):
+            results.append(transformed(transform, graph))
+            expect_edges(results[-1].rewired_edge_index, expected, what=_NEW)
+        expect_batches(results, edges)
+
+
+@hidden("AddVirtualNode")
+def check_add_virtual_node(transform_class: Any, draw: Draw) -> None:
+    transform = make_transform(transform_class)
+    for counted in (False, True):
+        results, edges = [], []
+        for bare in draw.graphs(directed=True, repeats=True):
+            graph = _dressed(bare, draw, counted=counted)
+            result = transformed(transform, graph, added_nodes=1)
+            expected_x = np.pad(graph.x.numpy(), ((0, 1), (0, 0)))
+            expect_close(result.x, expected_x, what="`x`", row="node")
+            expect_tensor(result.x, dtype=graph.x.dtype, what="`x`")
+            edges.append(VirtualNode()(bare).edge_index)
+            expect_edges(result.rewired_edge_index, edges[-1], what=_NEW)
+            results.append(result)
+        expect_batches(results, edges)
+
+
+@cache
+def _group(q: int) -> np.ndarray:
+    """Every matrix of determinant 1, found by trying all q^4, with shape (size, 2, 2)."""
+    a, b, c, d = np.ogrid[:q, :q, :q, :q]
+    return np.argwhere((a * d - b * c) % q == 1).reshape(-1, 2, 2).astype(np.int16)
+
+
+@hidden("sl2_size")
+def check_sl2_size(sl2_size: Any, draw: Draw) -> None:
+    for q in (*range(2, 17), draw.integer(17, 28), 29, 30):
+        expect_size(sl2_size, q, len(_group(q)), {})
+
+
+@cache
+def _cayley(q: int) -> Tensor:
+    """Built from the list of all the matrices, and only then numbered, by NetworkX's search."""
+    steps = np.array([[[1, 1], [0, 1]], [[1, 0], [1, 1]], [[1, -1], [0, 1]], [[1, 0], [-1, 1]]])
+    graph = nx.MultiDiGraph(
+        [(tuple(g.flat), tuple((g @ step % q).flat)) for g in _group(q) for step in steps]
+    )
+    order = nx.bfs_tree(graph, (1, 0, 0, 1))
+    ids = {matrix: node for node, matrix in enumerate(order)}
+    return torch.tensor([(ids[source], ids[target]) for source, target in graph.edges()]).T
+
+
+@hidden("cayley_edge_index")
+def check_cayley_edge_index(cayley_edge_index: Any, draw: Draw) -> None:
+    for q in (2, 3, 4, 5, draw.integer(6, 7)):
+        expect_cayley(cayley_edge_index, q, len(_group(q)), _cayley(q))
+
+
+@hidden("AddExpanderEdges")
+def check_add_expander_edges(transform_class: Any, draw: Draw) -> None:
+    # Both sides of each group's size, then a small graph again after the large ones.
+    sizes = (2, 5, 6, 7, draw.integer(15, 23), 24, 25, 48, 49, draw.integer(121, 144), 9)
+    graphs = [Data(edge_index=draw.edges(n - 1, n, directed=True), num_nodes=n) for n in sizes]
+    transform = make_transform(transform_class)
+    for group in ([_dressed(graph, draw) for graph in graphs], graphs):
+        results, edges = [], []
+        for graph in group:
+            q = next(q for q in count(2) if len(_group(q)) >= graph.num_nodes)
+            results.append(transformed(transform, graph))
+            expect_cut(results[-1], q, _cayley(q))
+            edges.append(results[-1].rewired_edge_index.clone())
+        expect_batches(results, edges)
+
+
+def _networks(network: Any, draw: Draw) -> Iterator[tuple[Any, Any, bool]]:
+    for num_layers, alternate in [(1, False), (1, True), (2, True), (3, False), (4, True)]:
+        oracle = skeleton(3, num_layers)
+        # Small weights keep the attention soft, and so float32's rounding far below the tolerance.
+        weights = {name: value / 2 for name, value in draw.weights(oracle).items()}
+        model = load_weights(call(network, 3, num_layers, alternate), weights).eval()
+        yield model, load_weights(oracle, weights), alternate
+
+
+@hidden("RewiredNetwork")
+def check_rewired_network(network: Any, draw: Draw) -> None:
+    model = call(network, 3, 2, True).eval()
+    expect_equivariant(lambda x, e: call(model, x, e, e.flip(0)), *draw.sample(6), draw)
+    for model, oracle, alternate in _networks(network, draw):
+        x = draw.floats(7, 6).requires_grad_()
+        given, rewired = draw.edges(6, 8, directed=True), draw.edges(7, 15, directed=True)
+        turns = cycle([given, rewired] if alternate else [rewired])
+        h = oracle.embed(x)
+        for conv, norm, edges in zip(oracle.convs, oracle.norms, turns, strict=False):
+            h = norm(h + F.relu(conv(h, edges)))
+        expected, out = oracle.head(h), call(model, x, given, rewired)
+        advice = f"Which edges does each of the {len(oracle.convs)} layers get?"
+        what = f"the result with `alternate={alternate}`"
+        expect_close(out, expected, what=what, row="node", advice=advice)
+        expect_trainable(model, out)
+        expect_same_gradients(out, expected, {"x": (x, x)}, draw)
+
+
+@threshold(
+    "RewiredNetwork",
+    metric="held-out accuracy",
+    at_least=0.8,
+    advice="One layer can reach the leaves only through `rewired_edge_index`, and every parameter "
+    "must get a gradient.",
+)
+def measure_rewired_network(network: Any, seed: int) -> float:
+    def scores(model: Any, trees: Data) -> Tensor:
+        out = model(trees.x, trees.edge_index, trees.rewired_edge_index)
+        return expect_tensor(out, (trees.num_nodes, 4))[trees.ptr[:-1]]
+
+    def loss(model: Any, trees: Data) -> Tensor:
+        return F.cross_entropy(scores(model, trees), trees.y)
+
+    trees, pairs = generators.tree_lookup(2, 1160, shuffle_keys=True, seed=seed), _all_pairs(7)
+    for tree in trees:
+        tree.rewired_edge_index = pairs
+    batches = [Batch.from_data_list(trees[start : start + 32]) for start in range(0, 960, 32)]
+    held_out, model = Batch.from_data_list(trees[960:]), network(4, 1, False)
+    train(model, loss, batches, 150, lr=0.01, cooldown=0.3, clip=1, seed=seed, label=None)
+    return (scores(model, held_out).argmax(1) == held_out.y).float().mean().item()

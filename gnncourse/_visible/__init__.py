@@ -1,1 +1,0 @@
-"""Visible checks and hints, one module for each lesson. No solution belongs here."""

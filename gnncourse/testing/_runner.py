@@ -1,0 +1,87 @@
+"""Running one check on one answer, and turning whatever happens into a verdict."""
+
+import linecache
+import traceback
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from typing import Any
+
+from gnncourse._execution import is_grading
+from gnncourse.testing._common_errors import advice_for
+from gnncourse.testing._diagnosis import Diagnosis
+from gnncourse.testing._isolation import isolated
+from gnncourse.testing._verdict import Verdict
+
+Namespace = dict[str, Any]
+_MOST_PRINTED_LINES = 12
+
+
+def run_check(
+    check: Callable[[Any], None],
+    name: str,
+    namespace: Namespace,
+    *,
+    exercises: Collection[str],
+    part: str = "",
+    seed: int = 0,
+    hidden: bool = False,
+) -> Verdict:
+    """Check `namespace[name]`, one of the lesson's `exercises`.
+
+    A hidden check's verdict leaves out what the answer printed.
+    """
+    if not callable(namespace.get(name)):
+        found = "is no longer a function or class" if name in namespace else "is not defined"
+        advice = "Run the exercise's cell first, fix any error that it shows, and keep the name."
+        return Verdict(name, part, "failed", f"`{name}` {found}.", "not-defined", advice)
+    with isolated(seed) as record:
+        try:
+            check(namespace[name])
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) and not is_grading():
+                raise
+            verdict = _explain(error, Verdict(name, part, "failed", ""), namespace, exercises)
+        else:
+            kind = "hidden" if hidden else "visible"
+            return Verdict(name, part, "passed", f"the {kind} checks pass.")
+    if verdict.state == "not started":
+        return verdict
+    printed = [] if hidden else record.printed.getvalue().splitlines()[:_MOST_PRINTED_LINES]
+    return replace(verdict, input=record.description, printed=tuple(printed))
+
+
+def _explain(
+    error: BaseException, failed: Verdict, namespace: Namespace, exercises: Collection[str]
+) -> Verdict:
+    if isinstance(error, Diagnosis):
+        advice = str(error.advice)
+        return replace(failed, finding=error.finding, advice=advice, mistake=error.mistake)
+    frames = list(traceback.walk_tb(error.__traceback__))
+    own = [(frame, line) for frame, line in frames if frame.f_globals is namespace]
+    # torch raises NotImplementedError too, but with a message and from its own code.
+    if isinstance(error, NotImplementedError) and not error.args and own[-1:] == frames[-1:]:
+        owner = own[-1][0].f_code.co_qualname.partition(".")[0]
+        finding = "not started. Your code goes in place of `raise NotImplementedError()`."
+        if owner != failed.exercise and owner in exercises:
+            finding = f"it needs `{owner}`, which is not started."
+        return replace(failed, state="not started", finding=finding, mistake="not-started")
+
+    place = "Compare what it takes and returns with the exercise's text."
+    if own:
+        frame, line = own[-1]
+        code = linecache.getline(frame.f_code.co_filename, line).strip()
+        place = f"In {frame.f_code.co_qualname}, line {line}: {code}"
+    if isinstance(error, KeyboardInterrupt):
+        finding = "it ran past the time limit."
+        return replace(failed, finding=finding, place=place, mistake="time-limit")
+    kind, message = type(error).__name__, str(error).strip().partition("\n")[0][:300]
+    subject = "it raised" if own else "the check could not use it:"
+    known = advice_for(message)
+    return replace(
+        failed,
+        finding=f"{subject} {kind}: {message}" if message else f"{subject} {kind}.",
+        place=place,
+        raised=f"{kind}: {message}",
+        advice=str(known or ""),
+        mistake=known.id if known else f"raises-{kind}",
+    )

@@ -1,0 +1,65 @@
+"""The end of one check: data for programs, and from it the text for the student."""
+
+import sys
+import textwrap
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+# In the metadata of an empty output, so that a verdict is saved with its cell.
+VERDICT_KEY = "gnncourse_verdict_v1"
+_SIGNS = {"passed": "✓", "failed": "✗", "not started": "○"}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    exercise: str
+    part: str
+    state: Literal["passed", "failed", "not started"]
+    finding: str
+    mistake: str = ""
+    advice: str = ""
+    # The call that failed, where in the answer it raised, and what it raised.
+    input: str = ""
+    place: str = ""
+    raised: str = ""
+    printed: tuple[str, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        return self.state == "passed"
+
+    def __str__(self) -> str:
+        title = f"{self.exercise} ({self.part})" if self.part else self.exercise
+        details = [f"Input: {self.input}" if self.input else "", self.place, self.advice]
+        if self.printed:
+            details += ["Your code printed:", *(f"  {line}" for line in self.printed)]
+        if self.state == "failed" and self.mistake != "not-defined":
+            details.append(f'Next: hint("{self.exercise}")')
+        lines = [f"{_SIGNS[self.state]} {title}: {self.finding}"]
+        lines += [f"  {line}" for detail in details for line in detail.splitlines()]
+        wrapper = textwrap.TextWrapper(100, subsequent_indent="    ", break_on_hyphens=False)
+        return "\n".join(map(wrapper.fill, lines))
+
+    def save_with_cell(self) -> None:
+        if "IPython" in sys.modules and (shell := sys.modules["IPython"].get_ipython()):
+            shell.display_pub.publish({"text/plain": ""}, metadata={VERDICT_KEY: asdict(self)})
+
+    def announce(self, *, raising: bool) -> None:
+        """A grader needs a failure to raise, because a cell that only prints earns full marks."""
+        if raising and not self.passed:
+            self.save_with_cell()
+            raise CheckFailed(self)
+        print(self)
+        self.save_with_cell()
+
+
+class CheckFailed(AssertionError):
+    """Costs a test cell its points."""
+
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(str(verdict))
+        self.verdict = verdict
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows these lines in place of a traceback, which would quote hidden code.
+        return str(self).splitlines()
