@@ -399,7 +399,7 @@ def check_gcn_norm(gcn_norm: Any) -> None:
         call(gcn_norm, edges((0, 1), (0, 1)), 2),
         edges((0, 1), (0, 1), *loops),
         [0.57735, 0.57735, 1, 0.33333],
-        advice=f"Keep every copy. {_COUNT_REPEATS}",
+        advice=Mistake("repeats-dropped", f"Keep every copy. {_COUNT_REPEATS}"),
     )
     mixed = [(2, 1), (0, 1), (1, 2)]
     expect_weighted_edges(

@@ -357,6 +357,7 @@ def _tiny_regressor(regressor: Any, num_layers: int, pool: Callable[..., Tensor]
 def _predict(model: nn.Module, batch: list[int], num_graphs: int, edges: int = 1) -> Tensor:
     x, edge_index = tensor([[1.0], [-0.5], [-4.5]]), tensor([[0], [1]])[:, :edges]
     out = expect_tensor(call(model, x, edge_index, tensor(batch), num_graphs))
+    advice = "Return one number for each graph: `self.pool(h, batch, num_graphs)` makes the rows."
     if out.shape == (num_graphs, 1):
         advice = Mistake(
             "remove-last-dimension",
@@ -366,10 +367,6 @@ def _predict(model: nn.Module, batch: list[int], num_graphs: int, edges: int = 1
         advice = Mistake(
             "bare-squeeze-removes-batch-dimension",
             "A bare `.squeeze()` also removes the batch's dimension. Name the one you mean.",
-        )
-    else:
-        advice = (
-            "Return one number for each graph: `self.pool(h, batch, num_graphs)` makes the rows."
         )
     return expect_tensor(out, (num_graphs,), advice=advice)
 
@@ -498,7 +495,9 @@ def _expect_epoch(found: list[list[int]], sizes: list[int]) -> None:
     if found_sizes != sizes:
         advice = "Every batch has `batch_size` graphs, except that the last may have fewer."
         if found_sizes == sizes[:-1]:
-            advice = "The last batch is missing. Keep it, even when it is short."
+            advice = Mistake(
+                "last-batch-dropped", "The last batch is missing. Keep it, even when it is short."
+            )
         raise Diagnosis(
             f"the batches have sizes {found_sizes}, not {sizes}.",
             advice,

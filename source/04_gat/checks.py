@@ -34,7 +34,10 @@ from gnncourse.testing import (
 
 SIZE = "edges or nodes"
 RATES = ("p_input", "p_projection", "p_attention")
-_BY_SOURCE = "The softmax is grouped by source. Group it by target: row 1 of the edge list."
+_BY_SOURCE = Mistake(
+    "softmax-by-source",
+    "The softmax is grouped by source. Group it by target: row 1 of the edge list.",
+)
 _PLACES = {
     "p_input": Mistake(
         "input-dropout-misplaced", "Apply it to the entries of `x`, before anything else."
@@ -203,14 +206,19 @@ def check_segment_softmax(segment_softmax: Any) -> None:
             ): [0.5, 0.5]
         },
         row="edge",
-        advice="exp(1000) overflows. Subtract the group's maximum before the exponential.",
+        advice=Mistake(
+            "no-shift", "exp(1000) overflows. Subtract the group's maximum before the exponential."
+        ),
     )
     expect_close(
         call(segment_softmax, tensor([-1000.0, -999.0]), one_group, 1),
         pair,
         row="edge",
-        advice="exp(-1000) is 0. Did the maximum start from zeros? Then it is never below 0. "
-        "Only the group's own scores may take part in it.",
+        advice=Mistake(
+            "maximum-from-zero",
+            "exp(-1000) is 0. Did the maximum start from zeros? Then it is never below 0. "
+            "Only the group's own scores may take part in it.",
+        ),
     )
     expect_close(
         call(segment_softmax, tensor([1000.0, 1001.0, -1000.0, -999.0]), two_groups, 2),
@@ -692,7 +700,8 @@ def _kept_entries(
             "Dropout multiplies them by 1 / (1 - p), so that the average stays the same.",
             mistake="entries-kept-not-scaled-up",
         )
-    finding, advice = "the output is not one that this dropout can give", _PLACES[rate]
+    finding = "the output is not one that this dropout can give"
+    advice: str = _PLACES[rate]
     fits = (other for other in RATES if _match(out, *outcomes[other], 1 / (1 - p)) is not None)
     other = next(fits, None)
     if (rate, other) == ("p_projection", "p_input"):

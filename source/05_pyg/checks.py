@@ -152,18 +152,20 @@ def check_marked_data(marked_data: Any) -> None:
     expect_close(batch.marked_nodes, [0, 8, 6], what="`marked_nodes`", row="entry", advice=advice)
     expect_close(batch.marked_edges, [0, 2], what="`marked_edges`", row="entry", advice=advice)
 
+    rule = Mistake("default-rule-lost", "Leave every other attribute to the `__inc__` of `Data`.")
     alike = Mistake(
         "compare-whole-key",
-        "Compare the whole key, with `==`: this name only resembles one of the two.",
+        f"{rule} Compare the whole key, with `==`: this name only resembles one of the two.",
     )
     special = Mistake(
-        "pyg-rules-lost", "It has rules for `face`, and for names with `batch` in them, too."
+        "pyg-rules-lost",
+        f"{rule} It has rules for `face`, and for names with `batch` in them, too.",
     )
-    for key, value, reason in [
-        ("edge_index", small["edge_index"], ""),
-        ("x", small["x"], ""),
-        ("y", tensor([7]), ""),
-        ("other_index", edges((0, 0)), ""),
+    for key, value, advice in [
+        ("edge_index", small["edge_index"], rule),
+        ("x", small["x"], rule),
+        ("y", tensor([7]), rule),
+        ("other_index", edges((0, 0)), rule),
         ("num_marked_nodes", tensor([1]), alike),
         ("num_marked_edges", tensor([1]), alike),
         ("marked_weights", tensor([0.5]), alike),
@@ -172,7 +174,6 @@ def check_marked_data(marked_data: Any) -> None:
     ]:
         graphs = [small | {key: value}] * 2
         plain = Batch.from_data_list([Data(**attributes) for attributes in graphs])
-        advice = f"Leave every other attribute to the `__inc__` of `Data`. {reason}".strip()
         found = collate_marked(marked_data, graphs)[key]
         expect_close(found, plain[key], what=f"`{key}`", advice=advice)
 
@@ -487,7 +488,7 @@ def _expect_column(
     layer_class: Any,
     example: Example,
     wanted: list[float],
-    mistakes: Mapping[str, list[float]] | None = None,
+    mistakes: Mistakes | None = None,
     advice: str = "",
 ) -> None:
     """Compare a layer of width 1 with a worked example."""

@@ -353,8 +353,11 @@ def expect_size(sl2_size: Any, q: int, expected: int, mistakes: dict[int, str]) 
     ],
 )
 def check_sl2_size(sl2_size: Any) -> None:
-    any_prime = "is prime, and its factor is missing. No fixed list of primes serves for every q."
-    cases = {
+    any_prime = Mistake(
+        "fixed-list-of-primes",
+        "q is prime, and its factor is missing. No fixed list of primes serves for every q.",
+    )
+    cases: dict[int, tuple[int, dict[int, str]]] = {
         2: (
             6,
             {
@@ -378,7 +381,7 @@ def check_sl2_size(sl2_size: Any) -> None:
                     "divides-but-not-prime",
                     "4 divides 4, but it is not prime. Only primes give a factor.",
                 ),
-                60: "q³ − q is right only when q is prime.",
+                60: Mistake("formula-for-primes", "q³ − q is right only when q is prime."),
             },
         ),
         6: (
@@ -386,11 +389,11 @@ def check_sl2_size(sl2_size: Any) -> None:
             {162: Mistake("prime-missed", "The prime 3 was missed. Go on after the first prime.")},
         ),
         9: (648, {}),
-        11: (1320, {1331: f"11 {any_prime}"}),
+        11: (1320, {1331: any_prime}),
         12: (1152, {}),
         14: (2016, {}),
         25: (15000, {}),
-        29: (24360, {24389: f"29 {any_prime}"}),
+        29: (24360, {24389: any_prime}),
         30: (17280, {}),
     }
     for q, (expected, mistakes) in cases.items():

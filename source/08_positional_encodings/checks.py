@@ -272,7 +272,10 @@ def check_gin_layer(gin_layer: Any) -> None:
     expect_close(call(layer, x, _walked()), [[7], [13], [31]], row="node")
     expect_own_gin(layer, 1)
     out = call(call(gin_layer, nn.Identity()), tensor([[1.0, 2], [10, 20]]), tensor([[0], [1]]))
-    advice = "Here ε is 0 and the MLP changes nothing. Every column of a row must be sent."
+    advice = Mistake(
+        "columns-lost",
+        "Here ε is 0 and the MLP changes nothing. Every column of a row must be sent.",
+    )
     expect_close(out, [[1, 2], [11, 22]], row="node", advice=advice)
 
 

@@ -8,6 +8,7 @@ import pytest
 from nbformat import v4
 
 from gnngrader.core.cells import read_master
+from gnngrader.core.statements import statements
 from gnngrader.grading.needs import Needs
 from gnngrader.submissions import reading as collect
 from gnngrader.submissions.repair import repair
@@ -69,6 +70,11 @@ def split_inside_the_definition(work, blank):
     insert(work, "double", "    return y")
 
 
+def split_with_a_helper_in_the_second_half(work, blank):
+    cell(work, "double").source = "def double(x):\n    y = twice(x)"
+    insert(work, "double", f"    return y\n{HELPER}")
+
+
 def under_ready(work, blank):
     insert(work, "setup", "def ready():\n    return False")
     cell(work, "double").source = "if ready():\n    def double(x):\n        return 2 * x"
@@ -85,7 +91,8 @@ def as_a_lambda_elsewhere(work, blank):
         in_the_cell_of_another, all_in_one_cell_at_the_end, timed_above_its_stub,
         timed_below_its_test, above_a_stub_that_says_pass, above_its_stub_in_one_cell,
         helper_after_the_test, table_filled_after_the_test, needs_a_later_answer,
-        split_inside_the_definition, under_ready, as_a_lambda_elsewhere,
+        split_inside_the_definition, split_with_a_helper_in_the_second_half, under_ready,
+        as_a_lambda_elsewhere,
     ],
 )  # fmt: skip
 def test_answer_is_found_and_nobody_is_asked(grade, work, blank, accident):
@@ -145,6 +152,7 @@ def test_answers_imported_from_a_module_beat_their_stubs(grade, blank):
         ("def double(x):\n    return 0", v4.new_code_cell("double = abs"), "another version"),
         ("K = [3]\ndef double(x):\n    return K[0] * x", v4.new_code_cell("K[0] = 2"), "of K"),
         ("if 'colab' in dir():\n    def double(x):\n        return 2 * x", None, "in a block"),
+        ("if 1:\n  def double(x): return 2 * x\n  def double(x): pass", None, "with its stub"),
     ],
 )
 def test_points_that_may_be_lost_unfairly_are_flagged(grade, work, blank, answer, other, cause):
@@ -272,6 +280,7 @@ def test_analysis_grows_about_linearly(built_tiny_course, work, scratch):
             count += 1
             return trace
 
+        statements.cache_clear()
         sys.settrace(trace)
         try:
             repaired = repair(collect.parse_cells(json.dumps(notebook).encode()), template).notebook
@@ -283,5 +292,5 @@ def test_analysis_grows_about_linearly(built_tiny_course, work, scratch):
             sys.settrace(None)
         return count
 
-    # Both are past the size of the parser's cache. Quadratic work would give 4.
+    # Quadratic work would give 4.
     assert lines_run(1200) / lines_run(600) < 2.6

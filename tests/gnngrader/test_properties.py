@@ -48,7 +48,7 @@ def test_gradients():
     with pytest.raises(Diagnosis, match="gradient of `x`"):
         checks.expect_same_gradients(x * x.detach(), x**2, {"x": (x, x)}, checks.Draw(0))
     checks.expect_trainable(layer, layer(X))
-    with pytest.raises(Diagnosis, match="`bias` gets no gradient"):
+    with pytest.raises(Diagnosis, match="no gradient flows .* to `bias`"):
         checks.expect_trainable(layer, X @ layer.weight.T)
 
 

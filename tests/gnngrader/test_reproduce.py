@@ -60,6 +60,7 @@ EXPERIMENT = Experiment(
     seeds=3,
 )
 """
+EXPERIMENT = "autograder/lessons/99_toy/experiment.py"
 BASE = "def base():\n    return 80.25"
 
 
@@ -72,8 +73,8 @@ def offline_in_a_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def toy(tmp_path, monkeypatch):
     """The module of lesson 99, whose runs take no time and are listed in its CALLS."""
-    (folder := tmp_path / "autograder/lessons/99_toy").mkdir(parents=True)
-    (folder / "experiment.py").write_text(f"# {tmp_path}\n{TOY}")
+    Path(EXPERIMENT).parent.mkdir(parents=True)
+    Path(EXPERIMENT).write_text(f"# {tmp_path}\n{TOY}")
     (tmp_path / "data").mkdir()
     (tmp_path / "data" / "value").write_text("1")
     write_lesson(BASE)
@@ -192,7 +193,7 @@ def test_other_settings_and_seeds_stay_out_of_the_table(toy):
     ("change", "words"),
     [
         (lambda: write_lesson(BASE.replace("80", "70")), "other code"),
-        (lambda: Path("l99_toy.py").write_text(TOY.replace("2 *", "30 *")), "other code"),
+        (lambda: Path(EXPERIMENT).write_text(TOY.replace("2 *", "30 *")), "other code"),
         (lambda: Path("data/value").write_text("2"), "other Toy data"),
         (lambda: Path("99_toy.csv").write_text("student,score\nada,9\n"), "no column 'dataset'"),
     ],

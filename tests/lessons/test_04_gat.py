@@ -115,4 +115,4 @@ def test_a_later_check_sends_an_earlier_fault_back(notebook, mistake, part, earl
     (sample,) = (sample for sample in load_samples("04_gat", master) if sample.name == mistake)
     namespace = define_answers(with_answers(master, {"GATLayer": sample.source}))
     told = failure(f'gnncourse.check("GATLayer", "{part}")', namespace)
-    assert f"Pass `gnncourse.check({earlier})` first" in told if earlier else told is None
+    assert f"Pass `gnncourse.check({earlier})` first" in str(told) if earlier else told is None

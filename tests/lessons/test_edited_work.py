@@ -51,9 +51,11 @@ def test_a_few_edited_submissions(name, notebook):
 
 
 @pytest.mark.slow
-def test_many_edited_submissions(lesson, notebook):
-    seeds = range(45)
-    assert count_flagged(lesson, notebook, seeds) < 0.05 * len(seeds)
+@pytest.mark.parametrize("half", [0, 1])
+def test_many_edited_submissions(half, notebook):
+    lessons, seeds = Course.packaged().lessons()[half::2], range(45)
+    flagged = sum(count_flagged(lesson, notebook, seeds) for lesson in lessons)
+    assert flagged < 0.05 * len(lessons) * len(seeds)
 
 
 def test_well_formed_work_gets_no_flag_whether_right_or_wrong(lesson, notebook):

@@ -7,7 +7,6 @@ ours. For a course that is older than these records, the package holds that of t
 import copy
 import hashlib
 import json
-import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -40,10 +39,9 @@ class Update:
 
 
 def copy_lesson(course: Course, lesson: str) -> None:
-    for target, original in _pairs(course, lesson):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(original, target)
-    write_whole(_record_path(course, lesson), _as_json(record_of(lesson)))
+    writes = {target: original.read_bytes() for target, original in _pairs(course, lesson)}
+    writes[_record_path(course, lesson)] = _as_json(record_of(lesson))
+    Update(writes).apply()
 
 
 def record_of(lesson: str) -> Record:

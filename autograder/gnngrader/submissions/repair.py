@@ -311,8 +311,10 @@ class _Repair:
         asked, others = self.versions.asked[place], set(range(len(self.cells))) - set(versions)
         if any(self.versions.seems_defined(n, self.cells[i].source) for n in asked for i in others):
             return "there is another version than the one that was tested"
-        chosen = statements(self.written[self._name(place)])
-        opened = (inner for outer in chosen for inner in outer.demonstrated or [outer])
+        source = self.written[self._name(place)]
+        if self.versions.has_stub(source, place):
+            return "an answer shares a block with its stub"
+        opened = (inner for outer in statements(source) for inner in outer.demonstrated or [outer])
         if asked.isdisjoint(n for s in opened for n in s.binds_afresh):
             return "an answer stands in a block that may not have run"
         return ""

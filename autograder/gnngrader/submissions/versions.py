@@ -62,6 +62,11 @@ class Versions:
             default=0,
         )
 
+    def has_stub(self, source: str, place: int) -> bool:
+        defined = (each for statement in statements(source) for each in statement.defines)
+        asked = self.asked[place]
+        return any(n in asked and (not body or (n, body) in self.stubs) for n, body in defined)
+
     def seems_defined(self, name: str, text: str) -> bool:
         """A last net, for forms that `written_by` does not follow."""
         forms = [
@@ -102,10 +107,11 @@ class Versions:
 
     def _continues(self, start: str, whole: str) -> bool:
         before, after = statements(start), statements(whole)
-        if len(before) != len(after) or not after or not parse(after[-1].source):
+        if not before or len(after) < len(before) or not parse(after[len(before) - 1].source):
             return False
+        continued = after[len(before) - 1]
         # Indented scratch work that uses a class cannot be part of that class.
-        return bool(self.written_by(after[-1]) - after[-1].reads_at_once)
+        return bool(self.written_by(continued) - continued.reads_at_once)
 
     def _cut(self, cell: NotebookNode, place: int | None, answered: set[str]) -> Iterator[Placed]:
         if cell.cell_type != "code" or not any(name in cell.source for name in self.separable):

@@ -122,7 +122,7 @@ def test_cell_does_nothing_where_the_helper_is_present(colab, installer, course)
     for name in ("gnncourse", "torch_geometric"):
         (colab.site / f"{name}.py").write_text("raise SystemExit('a slow import')")
     names = "print([name for name in dir() if name[0] != '_'])"
-    assert colab.run(installer, names) == ["['install_helper']"]
+    assert colab.run(installer, names) == ["['GNNCOURSE_LESSON', 'install_helper']"]
     assert not colab.asked_of_pip()
 
 
