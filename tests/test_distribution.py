@@ -5,7 +5,10 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 
+
+@pytest.mark.slow
 def test_wheel_alone_makes_a_course_and_runs_the_demo(root, tmp_path):
     build = [sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, root]
     subprocess.run(build, check=True, capture_output=True)

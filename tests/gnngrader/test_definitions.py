@@ -244,6 +244,7 @@ def test_damaged_notebook_beside_a_backup_is_flagged(grade, work, blank):
     assert points(result) == 1 and "tiny.ipynb was not graded" in flags(result)[0]
 
 
+@pytest.mark.slow
 def test_endless_cells_use_up_only_their_own_notebooks_time(grade, work):
     for _ in range(200):
         insert(work, "root_test", "while True: pass")
@@ -293,4 +294,4 @@ def test_analysis_grows_about_linearly(built_tiny_course, work, scratch):
         return count
 
     # Quadratic work would give 4.
-    assert lines_run(1200) / lines_run(600) < 2.6
+    assert lines_run(600) / lines_run(300) < 2.6

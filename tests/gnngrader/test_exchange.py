@@ -1,10 +1,12 @@
 """nbgrader's own exchange cycle, with our `grade` and `feedback` in the middle."""
 
 import nbformat
+import pytest
 
 from support import exported, nbgrader, solved, succeeds
 
 
+@pytest.mark.slow
 def test_release_fetch_submit_collect_grade_and_return_feedback(course, tmp_path):
     (home := tmp_path / "student").mkdir()
     (tmp_path / "exchange").mkdir()

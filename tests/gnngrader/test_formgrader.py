@@ -20,6 +20,7 @@ from support import (
     write_master,
 )
 
+pytestmark = pytest.mark.slow
 ASSIGNMENTS, SUBMISSIONS = "manage_assignments", "manage_submissions/tiny"
 
 

@@ -16,7 +16,8 @@ from support import exported, gnncourse, hand_in, solved, succeeds
 LESSON = "02_sparse_gcn"
 
 
-@pytest.mark.parametrize("installs", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("installs", [False, True])
 def test_scores_equal_grades(tmp_path, notebook, installs):
     course, root = tmp_path / "course", tmp_path / "autograder"
     assert gnncourse("init", course, LESSON).exit_code == 0
@@ -64,6 +65,7 @@ def run_autograder(course, root, work, *options, damage=lambda: None):
     return json.loads((root / "results/results.json").read_bytes())
 
 
+@pytest.mark.slow
 def test_endless_loop_leaves_time_for_the_other_tests(course, tmp_path):
     work = solved(course, root="def root(x):\n    while True: pass")
     options = ("--minutes", 1, "--visibility", "after_due_date")

@@ -46,6 +46,7 @@ def work(course, wrong=None):
     return with_answers(read_master(course / "release/mine/mine.ipynb"), sources)
 
 
+@pytest.mark.slow
 def test_new_lesson_passes_its_bench_and_both_graders_agree(course):
     said = succeeds(course, "bench", "mine", "--seeds", 3).output
     assert "No answer was misjudged" in said and "!" not in said

@@ -3,6 +3,7 @@
 import copy
 
 import nbformat
+import pytest
 
 from gnngrader.core.cells import read_master
 from support import cell, hand_in, nbgrader, scores_under_each_grader, tagged
@@ -19,6 +20,7 @@ ATTEMPTS = {
 }
 
 
+@pytest.mark.slow
 def test_quickstart_course_with_partial_credit(tmp_path):
     nbgrader(tmp_path, "quickstart", "theirs")
     course = tmp_path / "theirs"

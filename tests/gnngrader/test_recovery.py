@@ -71,6 +71,7 @@ def is_gone(process):
         return True
 
 
+@pytest.mark.slow
 def test_grader_killed_again_and_again_keeps_its_work_and_the_marks(course, scores, start):
     rng, kept = random.Random(0), {}
     for goal in (2, 6, 10):
@@ -102,6 +103,7 @@ def test_two_graders_at_once_grade_each_submission_once(course, scores, start):
     assert is_whole(course) and found_scores(course) == scores
 
 
+@pytest.mark.slow
 def test_dask_cluster_loses_a_worker_midway(course, scores, start, tmp_path):
     from distributed import Client
 
@@ -130,6 +132,7 @@ def test_address_that_is_none_gets_one_line(course):
     assert "no Dask scheduler at nonsense://here" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fate", ["killed", "stuck"])
 def test_workers_lost_while_importing_are_reported(course, start, tmp_path, monkeypatch, fate):
     from distributed import Client

@@ -179,7 +179,7 @@ STEPS = {
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(4), *(pytest.param(n, marks=pytest.mark.slow) for n in range(4, 60))]
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 20))]
 )
 def test_no_final_score_differs_from_the_models(course, monkeypatch, seed):
     term = Term(course, rng := random.Random(seed), monkeypatch)

@@ -70,6 +70,7 @@ def test_only_learned_attention_finds_the_marked_neighbour(answers, seed):
     assert share_of_uniform_entropy(answers, uniform, graph).min() > 0.999
 
 
+@pytest.mark.slow
 def test_on_cora_attention_stays_near_uniform_and_brings_no_clear_gain(answers):
     cora, architecture = data.load_cora(), {"widths": [8, 7], "heads": [8, 1], "dropout": 0.6}
     models = [

@@ -172,6 +172,7 @@ def accuracies(answers, rewirings):
     return measure
 
 
+@pytest.mark.slow
 def test_the_expander_gains_and_the_complete_graph_solves_the_task(accuracies):
     (tree,), (complete,) = accuracies("tree"), accuracies("complete")
     assert tree < 0.25

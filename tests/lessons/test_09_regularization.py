@@ -116,6 +116,7 @@ def test_cross_entropy_raises_confidence_and_too_much_of_it_ruins_accuracy(answe
     assert run("cross_entropy", 1.5)["validation"] < plain["validation"] - 20
 
 
+@pytest.mark.slow
 def test_p_reg_helps_a_gcn_most_on_the_largest_class_and_helps_an_mlp_more(answers):
     splits = answers.on_splits.__globals__["splits"] = [
         answers.prepare(data.load_cora(seed)) for seed in range(5)

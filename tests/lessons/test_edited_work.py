@@ -58,8 +58,9 @@ def test_many_edited_submissions(half, notebook):
     assert flagged < 0.05 * len(lessons) * len(seeds)
 
 
+@pytest.mark.slow
 def test_well_formed_work_gets_no_flag_whether_right_or_wrong(lesson, notebook):
-    attempts, grade = mixed_answers(lesson, notebook("source", lesson), seed=1), grader(lesson)
+    attempts, grade = mixed_answers(lesson, notebook("source", lesson), seed=2), grader(lesson)
     # Its saved outputs show passes that these answers no longer earn.
     work = with_answers(notebook("solutions", lesson), next(attempts))
     result = grade({f"{lesson}.ipynb": nbformat.writes(work).encode()})

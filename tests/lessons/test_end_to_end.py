@@ -72,6 +72,7 @@ def test_strict_equals_stock_in_every_cell_of_a_mixed_class(notebook, tmp_path):
     assert len({bool(score) for key, score in found["stock"].items() if "_test" in key[2]}) == 2
 
 
+@pytest.mark.slow
 def test_scratch_cells_that_change_torch_cost_nothing(notebook, tmp_path):
     lesson = "02_sparse_gcn"
     assert gnncourse("init", tmp_path, lesson).exit_code == 0
@@ -92,6 +93,7 @@ def test_scratch_cells_that_change_torch_cost_nothing(notebook, tmp_path):
     assert [row["score"] for row in exported(tmp_path).values()] == ["12"] * len(changes)
 
 
+@pytest.mark.slow
 def test_run_all_on_the_release_reaches_the_end(lesson, notebook, tmp_path):
     release = notebook("release", lesson)
     sources = [cell.source for cell in release.cells if cell.cell_type == "code"]
@@ -111,6 +113,7 @@ def test_nothing_that_students_get_holds_a_solution(lesson, notebook, root):
     assert not [(path.name, s) for path, text in texts.items() for s in secrets if s in text]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("folder", "verdict"), [("solutions", "Success!"), ("release", "FAILED")])
 def test_nbgrader_validate(root, folder, verdict):
     assert verdict in nbgrader(root, "validate", f"{folder}/02_sparse_gcn/02_sparse_gcn.ipynb")
