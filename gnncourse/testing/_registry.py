@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any
 
 VisibleCheck = Callable[[Any], None]
+_MODULE_PREFIX = "_lesson_"
 
 
 class BrokenChecks(ValueError):
@@ -69,6 +70,14 @@ def title(name: str, part: str) -> str:
     return f"{name!r} with the part {part!r}" if part else repr(name)
 
 
+def line_of_checks(frame: FrameType, line: int) -> str:
+    """Such as "sage/checks.py, line 7", or "" if the frame is not in a lesson's checks."""
+    if not str(frame.f_globals.get("__name__")).startswith(_MODULE_PREFIX):
+        return ""
+    path = Path(frame.f_code.co_filename)
+    return f"{path.parent.name}/{path.name}, line {line}"
+
+
 def load(path: Path, public: Declared | None = None) -> Declared:
     """Run a file of checks, once for each version of it. It can import `public` as `checks`."""
     content = path.read_bytes()
@@ -81,7 +90,7 @@ def load(path: Path, public: Declared | None = None) -> Declared:
 
 def _run(path: Path, label: str, content: bytes, imports: Mapping[str, ModuleType]) -> Declared:
     # Dataclasses and PyG look a class's module up by its name.
-    module = ModuleType(f"_lesson_{path.stem}_{len(_loaded)}")
+    module = ModuleType(f"{_MODULE_PREFIX}{path.stem}_{len(_loaded)}")
     module.__file__, sys.modules[module.__name__] = str(path), module
     declared = Declared(module=module)
     token, shadowed = declaring.set(declared), {name: sys.modules.get(name) for name in imports}
@@ -102,6 +111,6 @@ def _cause(error: BaseException, path: Path) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == str(path)]
     if isinstance(error, SyntaxError) and not lines:
-        return f"line {error.lineno}: {type(error).__name__}: {error.msg}"
+        return f"line {error.lineno or 1}: {type(error).__name__}: {error.msg}"
     message = " ".join(str(error).split())
     return f"line {lines[-1] if lines else 1}: {type(error).__name__}: {message}"

@@ -6,10 +6,14 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import torch
+
 from gnncourse._execution import is_grading
 from gnncourse.testing._common_errors import advice_for
 from gnncourse.testing._diagnosis import Diagnosis
 from gnncourse.testing._isolation import isolated
+from gnncourse.testing._registry import BrokenChecks, line_of_checks, title
 from gnncourse.testing._verdict import Verdict
 
 Namespace = dict[str, Any]
@@ -17,7 +21,7 @@ _MOST_PRINTED_LINES = 12
 
 
 def run_check(
-    check: Callable[[Any], None],
+    check: Callable[[Any], object],
     name: str,
     namespace: Namespace,
     *,
@@ -36,13 +40,20 @@ def run_check(
         return Verdict(name, part, "failed", f"`{name}` {found}.", "not-defined", advice)
     with isolated(seed) as record:
         try:
-            check(namespace[name])
+            returned = check(namespace[name])
         except BaseException as error:
             if isinstance(error, KeyboardInterrupt) and not is_grading():
                 raise
-            verdict = _explain(error, Verdict(name, part, "failed", ""), namespace, exercises)
+            _raise_if_the_checks_own(error)
+            failed = Verdict(name, part, "failed", "")
+            verdict = _explain(error, failed, namespace, exercises, hidden)
         else:
             kind = "hidden" if hidden else "visible"
+            if _is_truth_value(returned):
+                raise BrokenChecks(
+                    f"The {kind} check of {title(name, part)} returns a truth value, which fails "
+                    "no answer. It must raise, as `expect_close` does."
+                )
             return Verdict(name, part, "passed", f"the {kind} checks pass.")
     if verdict.state == "not started":
         return verdict
@@ -50,8 +61,23 @@ def run_check(
     return replace(verdict, input=record.description, printed=tuple(printed))
 
 
+def _is_truth_value(value: object) -> bool:
+    return isinstance(value, bool | np.bool_) or getattr(value, "dtype", None) is torch.bool
+
+
+def _raise_if_the_checks_own(error: BaseException) -> None:
+    """No answer can make a check's own line miss a name or a module."""
+    where = line_of_checks(*list(traceback.walk_tb(error.__traceback__))[-1])
+    if where and isinstance(error, NameError | ImportError):
+        raise BrokenChecks(f"{where}: {type(error).__name__}: {error}") from None
+
+
 def _explain(
-    error: BaseException, failed: Verdict, namespace: Namespace, exercises: Collection[str]
+    error: BaseException,
+    failed: Verdict,
+    namespace: Namespace,
+    exercises: Collection[str],
+    hidden: bool,
 ) -> Verdict:
     if isinstance(error, Diagnosis):
         advice = str(error.advice)
@@ -71,17 +97,21 @@ def _explain(
         frame, line = own[-1]
         code = linecache.getline(frame.f_code.co_filename, line).strip()
         place = f"In {frame.f_code.co_qualname}, line {line}: {code}"
+    elif lines := [where for each in frames if (where := line_of_checks(*each))]:
+        place = f"It stopped at {lines[-1]}. {place}"
     if isinstance(error, KeyboardInterrupt):
         finding = "it ran past the time limit."
         return replace(failed, finding=finding, place=place, mistake="time-limit")
     kind, message = type(error).__name__, str(error).strip().partition("\n")[0][:300]
     subject = "it raised" if own else "the check could not use it:"
     known = advice_for(message)
+    mistake = known.id if known else f"raises-{kind}"
     return replace(
         failed,
         finding=f"{subject} {kind}: {message}" if message else f"{subject} {kind}.",
         place=place,
         raised=f"{kind}: {message}",
         advice=str(known or ""),
-        mistake=known.id if known else f"raises-{kind}",
+        # The answer has passed the visible check, so it may be right in a way not foreseen.
+        mistake="stops-hidden-check" if hidden and not own else mistake,
     )

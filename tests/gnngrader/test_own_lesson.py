@@ -139,6 +139,66 @@ def test_build_names_a_missing_check_and_warns_of_misstated_points(course):
     assert "Warning: mine.ipynb, neighbour_sum: its heading gives 4 points, its cells 2" in said
 
 
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        (
+            MASTER,
+            'gnncourse.check(\\"SumLayer',
+            'gnncourse.check(\\"neighbour_sum',
+            "but calls the",
+        ),
+        (MASTER, 'gnngrader.check(\\"neighbour_sum\\")', "pass", "that no test cell calls"),
+        (CHECKS, "import torch\n", "import torch\nimport util\n", "imports util, which a notebook"),
+        ("source/mine/util.py", "x = 1", "### BEGIN SOLUTION", "util.py holds a solution"),
+    ],
+)
+def test_build_warns_of_a_slip(course, file, old, new, cause):
+    (course / "source/mine/util.py").write_text("x = 1")
+    edit(course, file, old, new)
+    assert cause in succeeds(course, "build", "mine", "--no-solutions").stderr
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [
+        ("absent", "Error: mine/hidden.py, line 20: NameError"),
+        ("return x.equal(x)", "hidden check of 'neighbour_sum' returns a truth value"),
+        ("dense(x)", "It stopped at mine/hidden.py, line 20"),
+    ],
+)
+def test_bench_traces_a_bug_in_a_checks_body(course, slip, cause):
+    edit(
+        course,
+        HIDDEN,
+        "        expect_close(call(n",
+        f"        {slip}\n        expect_close(call(n",
+    )
+    result = gnncourse("bench", "mine", "--course", course)
+    assert result.exit_code == 1 and cause in result.output
+
+
+@pytest.mark.parametrize("slip", ["absent", "dense(x)"])
+@pytest.mark.parametrize("grader", ["ours", pytest.param("stock", marks=pytest.mark.slow)])
+def test_bug_that_only_one_students_answer_reaches_is_flagged(course, slip, grader):
+    branch = f"        if not neighbour_sum.__doc__: {slip}\n"
+    edit(course, HIDDEN, "        expect_close(call(n", f"{branch}        expect_close(call(n")
+    cell(notebook := work(course), "neighbour_sum").source += "\nneighbour_sum.__doc__ = None"
+    hand_in(course, "a", "mine", notebook)
+    succeeds(course, "grade") if grader == "ours" else nbgrader(course, "autograde", "mine")
+    row = exported(course)["a", "mine"]
+    assert row["score"] == "3" and "by hand, as a check stopped" in row["notes"]
+
+
+def test_editors_backups_are_never_released(course):
+    for name in ("mine.ipynb.bak", "mine.ipynb~", ".mine.ipynb.swp"):
+        shutil.copy(course / MASTER, course / "source/mine" / name)
+    assert not succeeds(course, "build", "mine", "--no-solutions").stderr
+    ours = sorted(os.listdir(course / "release/mine"))
+    nbgrader(course, "generate_assignment", "mine", "--force")
+    assert ours == sorted(os.listdir(course / "release/mine")) == ["checks.py", "mine.ipynb"]
+
+
 def test_private_file_beside_a_master_is_never_released(course):
     shutil.copy(course / HIDDEN, course / "source/mine")
     result = gnncourse("build", "mine", "--no-solutions", "--course", course)

@@ -79,7 +79,7 @@ class _Trial:
             yield from self._blank()
         elif self.sample.kind == "control":
             if not self.thresholds:
-                yield Finding("misjudged", "it is a control, but the exercise has no threshold")
+                yield Finding("misjudged", "it is a control, but no test of it calls a threshold")
             yield from self._measure(must_pass=False)
         else:
             yield from self._right()

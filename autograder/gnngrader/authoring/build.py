@@ -1,5 +1,6 @@
 """Generating release/ and solutions/ from source/, and telling when they are stale."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,14 +8,18 @@ from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
+from nbgrader.coursedir import CourseDirectory
 
-from gnngrader.authoring.resolving import missing_checks
+from gnngrader.authoring.resolving import missing_checks, unused_checks
 from gnngrader.authoring.rules import broken_rules, misstated_points
 from gnngrader.authoring.solutions import executed_solution, solution_text
 from gnngrader.core.cells import read_master
 from gnngrader.core.convert import converted
 from gnngrader.core.course import Course
 from gnngrader.core.files import list_files, write_whole
+from gnngrader.core.statements import statements
+
+_SECRET_REGION = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 
 
 def write_release(course: Course, lesson: str) -> None:
@@ -38,14 +43,28 @@ def problems(course: Course, lesson: str, *, staleness: bool) -> Iterator[str]:
     for path in course.masters(lesson):
         yield from (f"{path.name}, {problem}" for problem in broken_rules(read_master(path)))
     yield from missing_checks(course, lesson)
+    yield from _files_at_fault(course, lesson)
     if staleness:
         yield from _stale_files(course, lesson)
 
 
 def warnings(course: Course, lesson: str) -> Iterator[str]:
-    """What misleads a student, but changes no grade."""
+    """What may be meant, but seldom is."""
+    yield from unused_checks(course, lesson)
     for path in course.masters(lesson):
         yield from (f"{path.name}, {problem}" for problem in misstated_points(read_master(path)))
+
+
+def _files_at_fault(course: Course, lesson: str) -> Iterator[str]:
+    folder, checks = course.source(lesson), course.halves(lesson).checks
+    for path in (folder / file for file in list_files(folder) if file.suffix != ".ipynb"):
+        is_ignored = any(map(path.match, CourseDirectory(config=course.config).ignore))
+        if not is_ignored and _SECRET_REGION.search(path.read_bytes()):
+            yield f"{path} holds a solution or a hidden test, and is released as it is"
+    code = checks.read_text("utf-8-sig", errors="replace") if checks.is_file() else ""
+    for name in sorted({m.partition(".")[0] for s in statements(code) for m in s.imports}):
+        if (folder / f"{name}.py").is_file() or any((folder / name).glob("*.py")):
+            yield f"{checks} imports {name}, which a notebook alone on Colab will not have"
 
 
 def _stale_files(course: Course, lesson: str) -> Iterator[str]:
@@ -53,8 +72,8 @@ def _stale_files(course: Course, lesson: str) -> Iterator[str]:
     with converted(course, lesson) as folder:
         for path in course.masters(lesson):
             expected = {course.release(lesson) / path.name: read_master(folder / path.name)}
-            # A course made by `init` has no solutions/ until its first build.
-            if course.solutions(".").exists():
+            # A lesson from `init` or `add` has no solutions until its first build.
+            if course.solutions(lesson).exists():
                 expected[course.solutions(lesson) / path.name] = solution_text(read_master(path))
             for target, notebook in expected.items():
                 if not _is_current(target, notebook):

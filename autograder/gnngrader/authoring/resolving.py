@@ -1,7 +1,8 @@
-"""Which of a lesson's places has each check that its masters call."""
+"""Matching the checks that a lesson's masters call with those that its files declare."""
 
 from collections.abc import Iterator
 
+from gnngrader.core.cells import answers, read_master
 from gnngrader.core.course import Course
 from gnngrader.core.halves import Halves
 from gnngrader.core.places import calls_in, places
@@ -29,6 +30,26 @@ def missing_checks(course: Course, lesson: str) -> Iterator[str]:
             except BrokenChecks:
                 path = halves.hidden if package == "gnngrader" else halves.checks
                 yield f"{path} has no check for {title(name, part)}"
+
+
+def unused_checks(course: Course, lesson: str) -> Iterator[str]:
+    """The course's own checks of the lesson's exercises that no test cell calls."""
+    halves, calls = course.halves(lesson), set(calls_in(course, lesson))
+    if not halves.checks.is_file() and not halves.hidden.is_file():
+        return
+    from gnncourse.testing._registry import title
+    from gnngrader.authoring.in_process import inside
+    from gnngrader.testing._running import declared_in
+
+    with inside(course, lesson):
+        public, private = declared_in(halves)
+    declared = [("gnngrader", name, part) for name, part in private.hidden]
+    declared += [("gnncourse", n, part) for n, e in public.exercises.items() for part in e.checks]
+    asked = {name for path in course.masters(lesson) for name in answers(read_master(path))}
+    for package, name, part in declared:
+        if name in asked and (package, name, part) not in calls:
+            path = halves.hidden if package == "gnngrader" else halves.checks
+            yield f"{path} has a check for {title(name, part)} that no test cell calls"
 
 
 def visible_places(course: Course, lesson: str) -> list[Halves]:

@@ -10,12 +10,14 @@ from nbgrader.utils import is_solution
 
 from gnngrader.core.cells import (
     answers,
+    exercise_of,
     grade_id,
     is_answer,
     is_test,
     is_written,
     tests_of,
 )
+from gnngrader.core.halves import check_calls
 from gnngrader.core.syntax import definitions, parse
 
 _HEADING = re.compile(r"\*\*(?:Exercise|Question)\b[^\n]*?\((\d+(?:\.\d+)?) points?\b")
@@ -29,6 +31,10 @@ def broken_rules(master: NotebookNode) -> Iterator[str]:
         problems = list(_cell_problems(cell))
         if is_test(cell) and cell not in tied:
             problems.append("a test's id must start with `<an answer cell's id>_test`")
+        elif is_test(cell):
+            own = exercise_of(str(grade_id(cell)), answers(master))
+            others = sorted({name for _, name, _ in check_calls(cell.source) if name != own})
+            problems += (f"it is a test of {own}, but calls the check of {n}" for n in others)
         yield from (f"cell {number} ({grade_id(cell) or 'no id'}): {p}" for p in problems)
     for name, count in Counter(filter(None, map(grade_id, master.cells))).items():
         if count > 1:

@@ -72,11 +72,17 @@ def build(lessons: tuple[str, ...], root: Path, check: bool, no_solutions: bool)
 )
 def bench(lessons: tuple[str, ...], root: Path, seeds: int) -> None:
     """Try a lesson's checks on its right and wrong answers. It fails if one is misjudged."""
+    from gnngrader.authoring import build as steps
     from gnngrader.authoring.bench import bench as try_answers
     from gnngrader.core.course import Course
 
     course, misjudged = Course.open(root), 0
     for lesson in course.lessons(lessons):
+        for fault in (
+            *steps.problems(course, lesson, staleness=False),
+            *steps.warnings(course, lesson),
+        ):
+            terminal.warn(fault)
         tried: Counter[str] = Counter()
         for sample, findings in try_answers(course, lesson, seeds):
             tried[sample.kind] += 1

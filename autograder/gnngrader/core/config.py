@@ -35,6 +35,9 @@ def configure(config: Any, config_file: str) -> None:
     config.CourseDirectory.root = str(root)
     put_scripts_on_path()
 
+    # An editor's backup of a master would be released beside it, answers and all.
+    config.CourseDirectory.ignore.extend(["*~", "*.bak", "*.orig", ".*.sw?"])
+
     preprocessors = "gnngrader.hooks.preprocessors"
     config.GenerateAssignment.preprocessors.append(f"{preprocessors}.RefusePrivateFiles")
     config.GenerateAssignment.preprocessors.insert(_PLACE_OF_SAVE_CELLS, f"{preprocessors}.MakeWay")

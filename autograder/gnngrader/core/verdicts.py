@@ -45,6 +45,14 @@ def failures(outputs: Iterable[Mapping[str, Any]]) -> list[Verdict]:
     return [verdict for verdict in verdicts(outputs) if verdict.state != "passed"]
 
 
+def is_check_in_doubt(outputs: Iterable[Mapping[str, Any]]) -> bool:
+    """Whether a check stopped for a cause that may be its own, and not the answer's."""
+    return any(
+        verdict.mistake == "stops-hidden-check" or verdict.raised.startswith("BrokenChecks:")
+        for verdict in failures(outputs)
+    )
+
+
 def is_verdict(output: Mapping[str, Any]) -> bool:
     return bool(_saved(output))
 

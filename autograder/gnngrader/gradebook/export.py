@@ -11,14 +11,14 @@ from nbgrader import api
 from gnngrader.core.cells import read_master
 from gnngrader.core.course import Course
 from gnngrader.core.files import write_whole
-from gnngrader.core.text import encodable, inert
+from gnngrader.core.text import encodable, inert, listed
 from gnngrader.gradebook import tables
 from gnngrader.gradebook.digests import maxima
 from gnngrader.gradebook.late import Lateness
 from gnngrader.gradebook.scores import Score
 from gnngrader.gradebook.standing import NEW_MASTER, Ledger, Standing
 from gnngrader.gradebook.tables import Reopened
-from gnngrader.submissions.doubts import by_hand
+from gnngrader.submissions.doubts import CHECK_STOPPED, by_hand
 from gnngrader.submissions.origin import DAMAGED, origin_of
 
 RUN_GRADE = "run `gnncourse grade`"
@@ -88,6 +88,11 @@ class _Rows:
             return None, "missing", []
 
         status, notes = _as_graded(standing)
+        # Unlike `grade`, stock nbgrader does not first try the checks on the model answer.
+        if standing.author == "nbgrader" and (
+            tests := self.ledger.tests_in_doubt(standing.student)
+        ):
+            notes.append(by_hand(f"{CHECK_STOPPED}: {listed(tests, 4)}"))
         for score in standing.scores:
             if score.is_reopened or score.points is None:
                 status = "needs_marking"

@@ -15,6 +15,7 @@ from nbgrader.utils import is_solution
 from gnngrader.core.cells import grade_id, is_test, read_master
 from gnngrader.core.course import Course
 from gnngrader.core.files import list_files
+from gnngrader.core.verdicts import is_check_in_doubt
 from gnngrader.errors import CourseError
 from gnngrader.gradebook import tables
 from gnngrader.gradebook.digests import answer_digests, master_digest, maxima
@@ -129,6 +130,10 @@ class Ledger:
         work_digest = standing.work_digest if is_same_work else ""
         master = "" if standing.stale else self.master_digest
         return Basis(student, self.name, work_digest, master, cells)
+
+    def tests_in_doubt(self, student: str) -> list[str]:
+        cells = (cell for each in self._graded_notebooks(student).values() for cell in each.cells)
+        return [str(grade_id(c)) for c in filter(is_test, cells) if is_check_in_doubt(c.outputs)]
 
     def _stale_by_its_basis(self, basis: Basis, stored: list[Score]) -> str:
         given = {key: cell["most"] for key, cell in basis.cells.items()}

@@ -15,7 +15,7 @@ from gnngrader.core.cells import exercise_of, is_answer, is_test, is_written
 from gnngrader.core.seeds import SEED_VARIABLE
 from gnngrader.core.statements import statements
 from gnngrader.core.text import listed
-from gnngrader.core.verdicts import STILL_FAILS, failures
+from gnngrader.core.verdicts import STILL_FAILS, failures, is_check_in_doubt
 from gnngrader.grading.carried import carried_outputs, retry_outputs
 from gnngrader.grading.lesson import Lesson
 from gnngrader.grading.needs import Need, Needs, Step
@@ -24,7 +24,7 @@ from gnngrader.grading.settings import Settings
 from gnngrader.sandbox.limits import Outputs, errors
 from gnngrader.sandbox.run import run
 from gnngrader.submissions.choose import choose_notebooks
-from gnngrader.submissions.doubts import Doubt, by_hand, flags
+from gnngrader.submissions.doubts import CHECK_STOPPED, Doubt, by_hand, flags
 from gnngrader.submissions.portable import portable
 from gnngrader.submissions.reading import Unreadable
 from gnngrader.submissions.repair import Repaired
@@ -138,6 +138,11 @@ class _Grading:
         self.result.scores[self.name] = {_id(cell): points_of(cell) for cell in graded}
         if self.runner.ran_out_of_time:
             self.doubts.append(Doubt("the notebook used up its time"))
+        self.doubts += [
+            Doubt(CHECK_STOPPED, self._answer_of(test))
+            for test in self._failed()
+            if is_check_in_doubt(self.cells[test].outputs)
+        ]
         self.result.notes += flags(self.doubts, self._lost())
         self.result.notes += [
             by_hand(f"the partial credit is invalid: {_id(cell)}")
@@ -170,12 +175,14 @@ class _Grading:
         """The failed tests, but for those of answers left blank."""
         return [i for i in self._failed() if self.tests[i] in (None, *self.work.written)]
 
+    def _answer_of(self, test: int) -> str:
+        """A test that its id ties to no answer counts for the last one above it."""
+        above = [name for name, index in self.answers.items() if index < test]
+        return self.tests[test] or (above[-1] if above else _id(self.cells[test]))
+
     def _lost(self) -> list[str]:
-        """The answers that lost points. A test that its id ties to none counts for the last."""
-        lost = []
-        for test in self._failed():
-            above = [name for name, index in self.answers.items() if index < test]
-            lost.append(self.tests[test] or (above[-1] if above else _id(self.cells[test])))
+        """The answers that lost points."""
+        lost = list(map(self._answer_of, self._failed()))
         blank = (cell for cell in self.work.notebook.cells if is_written(cell))
         lost += [_id(cell) for cell in blank if _id(cell) not in self.work.written]
         return list(dict.fromkeys(lost))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from gnngrader.core.text import listed
 
 BY_HAND = "check by hand"
+CHECK_STOPPED = "a check stopped with an error of its own"
 
 
 @dataclass(frozen=True)
