@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: lab install test test-slow lint build check-build bench benchmark data site
+.PHONY: lab install test test-slow test-exhaustive lint build check-build bench benchmark data site
 
 lab: $(INSTALLED)  ## Open JupyterLab on your own copy of the lessons
 	$(BIN)/gnncourse lab $(ARGS)
@@ -24,8 +24,11 @@ $(INSTALLED)-dev $(INSTALLED)-site: $(INSTALLED)-%: $(INSTALLED)
 test: $(INSTALLED)-dev  ## Includes grading every solution and every blank release
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
-test-slow: $(INSTALLED)-dev  ## The tests that `make test` leaves out
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m slow $(ARGS)
+test-slow: $(INSTALLED)-dev  ## Browsers, fresh installations and the lessons' longer experiments
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m "slow and not exhaustive" $(ARGS)
+
+test-exhaustive: $(INSTALLED)-dev  ## Too long for CI: 540 edited submissions, and GAT's ten seeds
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m exhaustive $(ARGS)
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .

@@ -471,8 +471,8 @@ def test_one_seed_of_gcn_on_cora_is_near_the_published_figure(reference_data):
     [
         ("01_dense_gcn", "Cora", 81.5),
         ("01_dense_gcn", "CiteSeer", 70.3),
-        ("04_gat", "Cora", 83.0),
-        ("04_gat", "CiteSeer", 72.5),
+        pytest.param("04_gat", "Cora", 83.0, marks=pytest.mark.exhaustive),
+        pytest.param("04_gat", "CiteSeer", 72.5, marks=pytest.mark.exhaustive),
     ],
 )
 def test_ten_seeds_come_within_a_point_of_the_paper(reference_data, name, dataset, figure):

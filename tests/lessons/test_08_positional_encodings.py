@@ -92,7 +92,17 @@ def test_encodings_lift_skip_link_accuracy_from_chance(answers, seed):
     none, walks, flipped, unflipped = scores
     assert none == pytest.approx([0.1, 0.1])
     assert min(*walks, *flipped, unflipped[0]) >= 0.95
-    assert unflipped[1] < flipped[1]
+
+
+@pytest.mark.slow
+def test_flips_usually_help_on_new_numberings(answers):
+    def on_new_numberings(seed):
+        graphs = answers.skip_link_graphs(seed)
+        x = answers.skip_link_features(graphs)["eigenvectors"]
+        return [answers.skip_link_accuracies(graphs, x, flip, seed)[1] for flip in (True, False)]
+
+    gains = [flipped - unflipped for flipped, unflipped in map(on_new_numberings, range(10))]
+    assert sum(gain > 0 for gain in gains) >= 5 and sum(gains) > 0.1
 
 
 def test_a_prediction_ignores_padding_batch_mates_and_numbering(answers):

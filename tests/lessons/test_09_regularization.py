@@ -206,7 +206,8 @@ def test_a_graph_too_small_to_split_is_refused():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("dataset", "network", "published"), [("CiteSeer", "GCN", 74.8), ("Cora", "GAT", 83.9)]
+    ("dataset", "network", "published"),
+    [("CiteSeer", "GCN", 74.8), pytest.param("Cora", "GAT", 83.9, marks=pytest.mark.exhaustive)],
 )
 def test_p_reg_is_within_a_point_of_the_published_figure(
     root, tmp_path, dataset, network, published

@@ -246,6 +246,8 @@ def test_reproduce_without_the_engine(tmp_path, monkeypatch):
 def test_the_benchmark_counts_mapped_pages_and_leaves_no_file(root, tmp_path):
     options = ["--nodes", "30000", "--width", "5000", "--chosen", "300", "--folder", tmp_path]
     command = [sys.executable, root / "benchmarks" / "million_nodes.py", *options]
+    # A direct child would start with this process's peak as its own.
+    command = ["sh", "-c", '"$@"; exit', "sh", *command]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     start, *_, control = (int(n.replace(",", "")) for n in re.findall(r"\| ([\d,]+) \|", output))
     assert control > start + 400 and not list(tmp_path.iterdir())

@@ -51,6 +51,7 @@ def test_a_few_edited_submissions(name, notebook):
 
 
 @pytest.mark.slow
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("half", [0, 1])
 def test_many_edited_submissions(half, notebook):
     lessons, seeds = Course.packaged().lessons()[half::2], range(45)
