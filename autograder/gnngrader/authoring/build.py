@@ -1,6 +1,5 @@
 """Generating release/ and solutions/ from source/, and telling when they are stale."""
 
-import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,18 +7,15 @@ from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
-from nbgrader.coursedir import CourseDirectory
 
 from gnngrader.authoring.resolving import missing_checks, unused_checks
 from gnngrader.authoring.rules import broken_rules, misstated_points
 from gnngrader.authoring.solutions import executed_solution, solution_text
 from gnngrader.core.cells import read_master
-from gnngrader.core.convert import converted
+from gnngrader.core.convert import converted, secret_markers
 from gnngrader.core.course import Course
 from gnngrader.core.files import list_files, write_whole
 from gnngrader.core.statements import statements
-
-_SECRET_REGION = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 
 
 def write_release(course: Course, lesson: str) -> None:
@@ -57,9 +53,10 @@ def warnings(course: Course, lesson: str) -> Iterator[str]:
 
 def _files_at_fault(course: Course, lesson: str) -> Iterator[str]:
     folder, checks = course.source(lesson), course.halves(lesson).checks
+    markers = [marker.encode() for marker in secret_markers(course)]
     for path in (folder / file for file in list_files(folder) if file.suffix != ".ipynb"):
-        is_ignored = any(map(path.match, CourseDirectory(config=course.config).ignore))
-        if not is_ignored and _SECRET_REGION.search(path.read_bytes()):
+        content = b"" if any(map(path.match, course.directory.ignore)) else path.read_bytes()
+        if any(marker in content for marker in markers):
             yield f"{path} holds a solution or a hidden test, and is released as it is"
     code = checks.read_text("utf-8-sig", errors="replace") if checks.is_file() else ""
     for name in sorted({m.partition(".")[0] for s in statements(code) for m in s.imports}):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from nbgrader.converters import GenerateAssignment, NbGraderException
 from nbgrader.coursedir import CourseDirectory
+from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolutions
 
 from gnngrader.core.course import Course
 from gnngrader.errors import CourseError
@@ -48,6 +49,15 @@ class _Converter(GenerateAssignment):
                     shutil.rmtree(path)
                 else:
                     path.unlink(missing_ok=True)
+
+
+def secret_markers(course: Course) -> dict[str, str]:
+    """The text that opens each kind of region that a release leaves out, and that kind's name."""
+    return {
+        ClearSolutions(config=course.config).begin_solution_delimeter: "a solution region",
+        ClearHiddenTests(config=course.config).begin_test_delimeter: "hidden tests",
+        ClearMarkScheme(config=course.config).begin_mark_scheme_delimeter: "a mark scheme",
+    }
 
 
 @contextmanager

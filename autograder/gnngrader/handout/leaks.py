@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolutions
+from nbgrader.preprocessors import ClearSolutions
 
 from gnngrader.core.cells import answers, read_master
+from gnngrader.core.convert import secret_markers
 from gnngrader.core.course import Course
 from gnngrader.errors import CourseError
 from gnngrader.handout.archives import with_nested
@@ -15,13 +16,8 @@ _SHORTEST_ANSWER = 40
 
 
 def refuse_markers(course: Course, files: Mapping[str, bytes]) -> None:
-    markers = {
-        ClearSolutions(config=course.config).begin_solution_delimeter: "holds a solution region",
-        ClearHiddenTests(config=course.config).begin_test_delimeter: "holds hidden tests",
-        ClearMarkScheme(config=course.config).begin_mark_scheme_delimeter: "holds a mark scheme",
-        "gnngrader": "names gnngrader",
-    }
-    _refuse(files, markers)
+    markers = {marker: f"holds {kind}" for marker, kind in secret_markers(course).items()}
+    _refuse(files, markers | {"gnngrader": "names gnngrader"})
 
 
 def refuse_model_answers(course: Course, lesson: str, files: Mapping[str, bytes]) -> None:
